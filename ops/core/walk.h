@@ -1,0 +1,59 @@
+/* Walking several strided operands through one shape. */
+#pragma once
+
+#include "ops/core/tensor.h"
+
+enum { OPS_MAX_OPERANDS = 4 };
+
+typedef struct {
+    int64_t size;
+    int64_t strides[OPS_MAX_OPERANDS]; /* in whatever unit the user likes */
+} ops_axis;
+
+/* Outermost axis first. Start with `ops_walk_begin`. */
+typedef struct {
+    int rank;
+    ops_axis axes[OPS_MAX_RANK];
+} ops_walk;
+
+static inline void ops_walk_begin(ops_walk *walk)
+{
+    walk->rank = 0;
+}
+
+/* Adds an axis inside the others, merged into the last if every operand allows. No size is 0. */
+void ops_walk_add(ops_walk *walk, ops_axis axis);
+
+/* Takes off the innermost axis, for the caller's own loop; it has size 1 if none is left. */
+static inline ops_axis ops_walk_pop(ops_walk *walk)
+{
+    return walk->rank ? walk->axes[--walk->rank] : (ops_axis){.size = 1};
+}
+
+int64_t ops_walk_count(const ops_walk *walk);
+
+/* A walk in byte strides through the shape of tensors[0] in its memory order, with the other
+ * tensors broadcast to it. */
+void ops_walk_tensors(ops_walk *walk, const ops_tensor *const *tensors, int count);
+
+typedef struct {
+    int64_t offsets[OPS_MAX_OPERANDS];
+    int64_t index[OPS_MAX_RANK];
+} ops_cursor;
+
+void ops_cursor_seek(ops_cursor *cursor, const ops_walk *walk, int64_t position);
+
+static inline void ops_cursor_next(ops_cursor *cursor, const ops_walk *walk)
+{
+    for (int dim = walk->rank - 1; dim >= 0; dim--) {
+        const ops_axis *axis = &walk->axes[dim];
+        if (++cursor->index[dim] < axis->size) {
+            for (int k = 0; k < OPS_MAX_OPERANDS; k++)
+                cursor->offsets[k] += axis->strides[k];
+            return;
+        }
+        cursor->index[dim] = 0;
+        for (int k = 0; k < OPS_MAX_OPERANDS; k++)
+            cursor->offsets[k] -= (axis->size - 1) * axis->strides[k];
+    }
+}
