@@ -242,7 +242,8 @@ typedef struct {
 bool ops_run(ops_call *call, ops_buffer *buffers, int buffer_count);
 
 /* The two halves of ops_run, for callers that own all memory: between them, set `scratch` and
- * each output's `tensor.data`. */
+ * each output's `tensor.data`. Without `free_layout` every output is written row-major, whatever
+ * strides a view has. */
 bool ops_infer(ops_call *call);
 bool ops_execute(ops_call *call);
 

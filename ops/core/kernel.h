@@ -1,8 +1,8 @@
 /* All that an op's file needs.
  *
  * By the time `infer` is called, defaults are filled in, required arguments are there, and tensors
- * have allowed dtypes and sane shapes. `run` is called only if some output has elements, and never
- * allocates. */
+ * have allowed dtypes and sane shapes. `run` is called only if some output has elements
+ * (`check_data` otherwise), and never allocates. */
 #pragma once
 
 #include "ops/core/dtype.h"

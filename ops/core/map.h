@@ -19,6 +19,9 @@ typedef struct {
  * through a small buffer, so a loop is only ever written for adjacent elements. */
 bool ops_map(ops_call *call, const ops_mapping *mapping);
 
+/* The same for a part of a call, with a cost of its own. */
+bool ops_map_part(ops_call *call, int64_t cost, const ops_mapping *mapping);
+
 /* Copies between any strides, broadcasting `from` and casting as Tensor.to does. */
 bool ops_copy(ops_call *call, const ops_tensor *to, const ops_tensor *from);
 

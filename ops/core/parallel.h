@@ -15,6 +15,10 @@ typedef bool ops_range_fn(const void *job, int64_t begin, int64_t end, int worke
  * message. */
 bool ops_parallel_for(ops_call *call, int64_t count, ops_range_fn *fn, const void *job);
 
+/* The same for a part of a call, with a cost of its own. */
+bool ops_parallel_part(ops_call *call, int64_t cost, int64_t count, ops_range_fn *fn,
+                       const void *job);
+
 /* How many threads a job of this cost is worth. */
 int ops_threads_for(int64_t cost);
 

@@ -53,6 +53,9 @@ bool ops_same_shape(const ops_tensor *a, const ops_tensor *b);
 bool ops_is_row_major(const ops_tensor *tensor);
 void ops_set_row_major(ops_tensor *tensor);
 
+/* The dims from outermost to innermost in memory. */
+void ops_memory_order(const ops_tensor *tensor, int *order);
+
 /* Gives `tensor` dense strides whose dims lie in the same order in memory as those of `model`,
  * which has the same rank. */
 void ops_set_layout_like(ops_tensor *tensor, const ops_tensor *model);

@@ -30,6 +30,7 @@ static inline ops_axis ops_walk_pop(ops_walk *walk)
     return walk->rank ? walk->axes[--walk->rank] : (ops_axis){.size = 1};
 }
 
+ops_axis ops_walk_remove(ops_walk *walk, int dim);
 int64_t ops_walk_count(const ops_walk *walk);
 
 /* A walk in byte strides through the shape of tensors[0] in its memory order, with the other
@@ -57,3 +58,20 @@ static inline void ops_cursor_next(ops_cursor *cursor, const ops_walk *walk)
             cursor->offsets[k] -= (axis->size - 1) * axis->strides[k];
     }
 }
+
+/* A walk with two axes set apart for a tight loop. */
+typedef struct {
+    ops_walk outer;
+    ops_axis rows, columns;
+} ops_planes;
+
+static inline int64_t ops_planes_count(const ops_planes *planes)
+{
+    return ops_walk_count(&planes->outer) * planes->rows.size * planes->columns.size;
+}
+
+typedef bool ops_plane_fn(const void *job, const int64_t *offsets, int64_t rows, int64_t columns);
+
+/* Covers positions [begin, end) with as few rectangles as it can. False if `fn` is. */
+bool ops_walk_planes(const ops_planes *planes, int64_t begin, int64_t end, ops_plane_fn *fn,
+                     const void *job);

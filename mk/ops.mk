@@ -1,0 +1,1 @@
+$(BUILD)/obj/ops/table.o: $(wildcard ops/*/table.def)

@@ -1,0 +1,107 @@
+/* Casts between every two dtypes, giving what Tensor.to gives on x86-64. */
+#include "ops/core/copy_loops.h"
+
+#include "ops/core/half.h"
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+/* C leaves a float that is out of range undefined; these give what the x86 instructions do. */
+#define REAL_TO_INT32(x) ((int32_t)((x) >= -0x1p31F && (x) < 0x1p31F ? (x) : -0x1p31F))
+#define REAL_TO_INT64(x) ((int64_t)((x) >= -0x1p63F && (x) < 0x1p63F ? (x) : -0x1p63F))
+#define REAL_TO_UINT64(x) ((x) >= 0x1p63F && (x) < 0x1p64F ? (uint64_t)(x) : (uint64_t)REAL_TO_INT64(x))
+#define WHOLE_TO_INT32(x) (x)
+#define WHOLE_TO_INT64(x) (x)
+#define WHOLE_TO_UINT64(x) (x)
+
+/* As in PyTorch, a double reaches 16 bits by way of float32. */
+#define AS_BOOL(kind, x) ((x) != 0)
+#define AS_INT32(kind, x) kind##_TO_INT32(x)
+#define AS_INT64(kind, x) kind##_TO_INT64(x)
+#define AS_UINT64(kind, x) kind##_TO_UINT64(x)
+#define AS_FLOAT16(kind, x) ops_float_to_float16((float)(x))
+#define AS_BFLOAT16(kind, x) ops_float_to_bfloat16((float)(x))
+#define AS_REAL(kind, x) (x)
+
+/* X(name, type, kind, how to read it, ...) */
+#define SOURCES(X, ...)                                                                            \
+    X(UINT8, uint8_t, WHOLE, , __VA_ARGS__)                                                        \
+    X(INT8, int8_t, WHOLE, , __VA_ARGS__)                                                          \
+    X(UINT16, uint16_t, WHOLE, , __VA_ARGS__)                                                      \
+    X(INT16, int16_t, WHOLE, , __VA_ARGS__)                                                        \
+    X(UINT32, uint32_t, WHOLE, , __VA_ARGS__)                                                      \
+    X(INT32, int32_t, WHOLE, , __VA_ARGS__)                                                        \
+    X(UINT64, uint64_t, WHOLE, , __VA_ARGS__)                                                      \
+    X(INT64, int64_t, WHOLE, , __VA_ARGS__)                                                        \
+    X(FLOAT16, uint16_t, REAL, ops_float16_to_float, __VA_ARGS__)                                  \
+    X(BFLOAT16, uint16_t, REAL, ops_bfloat16_to_float, __VA_ARGS__)                                \
+    X(FLOAT32, float, REAL, , __VA_ARGS__)                                                         \
+    X(FLOAT64, double, REAL, , __VA_ARGS__)
+
+#define DEFINE_CAST(from, from_type, kind, read, to, to_type, convert)                             \
+    static bool cast_##from##_##to(void *out, const void *const *in, int64_t count,                \
+                                   const void *params)                                             \
+    {                                                                                              \
+        (void)params;                                                                              \
+        to_type *restrict results = out;                                                           \
+        const from_type *restrict values = in[0];                                                  \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            results[i] = (to_type)convert(kind, read(values[i]));                                  \
+        return true;                                                                               \
+    }
+
+/* Integers wrap, so signed and unsigned targets share a loop wherever floats allow. */
+SOURCES(DEFINE_CAST, BOOL, uint8_t, AS_BOOL)
+SOURCES(DEFINE_CAST, INT8, uint8_t, AS_INT32)
+SOURCES(DEFINE_CAST, INT16, uint16_t, AS_INT32)
+SOURCES(DEFINE_CAST, UINT32, uint32_t, AS_INT64)
+SOURCES(DEFINE_CAST, INT32, uint32_t, AS_INT32)
+SOURCES(DEFINE_CAST, UINT64, uint64_t, AS_UINT64)
+SOURCES(DEFINE_CAST, INT64, uint64_t, AS_INT64)
+SOURCES(DEFINE_CAST, FLOAT16, uint16_t, AS_FLOAT16)
+SOURCES(DEFINE_CAST, BFLOAT16, uint16_t, AS_BFLOAT16)
+SOURCES(DEFINE_CAST, FLOAT32, float, AS_REAL)
+SOURCES(DEFINE_CAST, FLOAT64, double, AS_REAL)
+
+#ifdef __F16C__
+static bool widen_f16c(void *out, const void *const *in, int64_t count, const void *params)
+{
+    float *results = out;
+    const uint16_t *values = in[0];
+    for (; count >= 8; count -= 8, values += 8, results += 8)
+        _mm256_storeu_ps(results, _mm256_cvtph_ps(_mm_loadu_si128((const void *)values)));
+    return cast_FLOAT16_FLOAT32(results, (const void *[]){values}, count, params);
+}
+
+static bool narrow_f16c(void *out, const void *const *in, int64_t count, const void *params)
+{
+    uint16_t *results = out;
+    const float *values = in[0];
+    for (; count >= 8; count -= 8, values += 8, results += 8)
+        _mm_storeu_si128((void *)results,
+                         _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT));
+    return cast_FLOAT32_FLOAT16(results, (const void *[]){values}, count, params);
+}
+#define cast_FLOAT16_FLOAT32 widen_f16c
+#define cast_FLOAT32_FLOAT16 narrow_f16c
+#endif
+
+#define ENTRY(from, from_type, kind, read, to) [OPS_##from] = cast_##from##_##to,
+#define ROW(to) {[OPS_BOOL] = cast_UINT8_##to, SOURCES(ENTRY, to)}
+
+const ops_cast_table OPS_LOOPS(ops_cast_loops) = {{
+    [OPS_BOOL] = ROW(BOOL),
+    [OPS_UINT8] = ROW(INT8),
+    [OPS_INT8] = ROW(INT8),
+    [OPS_UINT16] = ROW(INT16),
+    [OPS_INT16] = ROW(INT16),
+    [OPS_UINT32] = ROW(UINT32),
+    [OPS_INT32] = ROW(INT32),
+    [OPS_UINT64] = ROW(UINT64),
+    [OPS_INT64] = ROW(INT64),
+    [OPS_FLOAT16] = ROW(FLOAT16),
+    [OPS_BFLOAT16] = ROW(BFLOAT16),
+    [OPS_FLOAT32] = ROW(FLOAT32),
+    [OPS_FLOAT64] = ROW(FLOAT64),
+}};

@@ -1,0 +1,70 @@
+#include <inttypes.h>
+
+#include "ops/indexing/slices.h"
+
+enum { INPUT, DIM, INDEX };
+
+static bool find_dim(ops_call *call, int *dim)
+{
+    return ops_wrap_dim(call, DIM, call->args[DIM].integer, call->args[INPUT].tensor->rank, dim);
+}
+
+static bool infer(ops_call *call)
+{
+    const ops_tensor *input = call->args[INPUT].tensor, *index = call->args[INDEX].tensor;
+    int64_t count = ops_element_count(index);
+    int dim;
+    if (!find_dim(call, &dim))
+        return false;
+    if (index->rank > 1)
+        return ops_fail(call, OPS_INVALID_SHAPE, INDEX,
+                        "index has shape %s, but must have rank 0 or 1; for more, see gather",
+                        ops_shape_text(index).text);
+    if (input->rank == 0 && count != 1)
+        return ops_fail(call, OPS_INVALID_SHAPE, INDEX,
+                        "index has %" PRId64 " elements, but an input of rank 0 takes exactly 1",
+                        count);
+
+    ops_tensor result = *input;
+    result.shape[dim] = count;
+    if (!ops_add_output(call, input->dtype, result.rank, result.shape))
+        return false;
+    ops_set_slices_cost(call, &result, ops_shape_product(input, dim + 1, input->rank));
+    ops_read_as(call, INDEX, index->dtype);
+    return true;
+}
+
+static bool check_data(ops_call *call)
+{
+    int dim;
+    return find_dim(call, &dim) && ops_check_indices(call, INDEX, 0, INPUT, dim);
+}
+
+static bool run(ops_call *call)
+{
+    const ops_tensor *input = call->args[INPUT].tensor, *output = &call->outputs[0].tensor;
+    int dim;
+    if (!find_dim(call, &dim))
+        return false;
+    ops_slices slices;
+    ops_slices_begin(&slices, output, input, call->args[INDEX].tensor, dim);
+    for (int d = 0; d < output->rank; d++)
+        ops_slices_add(&slices, output->shape[d], d == dim ? 0 : input->strides[d], d == dim);
+    return ops_copy_slices(call, &slices) || (call->error.status == OPS_OK && check_data(call));
+}
+
+const ops_op ops_op_index_select = {
+    .name = "index_select",
+    .summary = "Picks whole slices of input along dim, in the order of index.",
+    .example = OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], "index": [2, 0]}, "params": {"dim": 0}}),
+    .args = {
+        [INPUT] = {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES, .picked = true},
+        [DIM] = {"dim", OPS_ARG_INT},
+        [INDEX] = {"index", OPS_ARG_TENSOR, .dtypes = OPS_INDICES},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
+    .check_data = check_data,
+};

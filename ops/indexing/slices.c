@@ -1,0 +1,87 @@
+#include "ops/indexing/slices.h"
+
+#include "ops/indexing/slices_loops.h"
+
+enum { CACHED_BYTES = 512 << 10 };
+
+typedef struct {
+    const ops_slices *slices;
+    ops_planes planes;
+    ops_take take;
+    ops_take_fn *loop;
+} slices_job;
+
+void ops_set_slices_cost(ops_call *call, const ops_tensor *result, int64_t run)
+{
+    double each = (double)ops_dtype_size(result->dtype) / 16 + 0.75 / (double)ops_max(run, 1);
+    ops_set_cost(call, ops_element_count(result), each);
+}
+
+static bool take_plane(const void *context, const int64_t *offsets, int64_t rows, int64_t columns)
+{
+    const slices_job *job = context;
+    const ops_slices *slices = job->slices;
+    return job->loop((char *)slices->to + offsets[OPS_SLICE_TO],
+                     (const char *)slices->from + offsets[OPS_SLICE_FROM],
+                     (const char *)slices->index + offsets[OPS_SLICE_INDEX], &job->take, rows,
+                     columns);
+}
+
+static bool take_range(const void *context, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const slices_job *job = context;
+    return ops_walk_planes(&job->planes, begin, end, take_plane, job);
+}
+
+/* Restates the walk in bytes, and returns the run that its innermost axis makes, if any. */
+static int64_t walk_runs(const ops_slices *slices, ops_walk *walk)
+{
+    int64_t size = (int64_t)ops_dtype_size(slices->dtype), run = size;
+    walk->rank = slices->walk.rank;
+    const ops_axis *inner = &slices->walk.axes[ops_max(walk->rank - 1, 0)];
+    if (walk->rank && inner->strides[OPS_SLICE_FROM] == 1 && inner->strides[OPS_SLICE_INDEX] == 0) {
+        run *= inner->size;
+        walk->rank--;
+    }
+    int64_t to_stride = run;
+    for (int dim = walk->rank - 1; dim >= 0; dim--) {
+        ops_axis *axis = &walk->axes[dim];
+        *axis = slices->walk.axes[dim];
+        axis->strides[OPS_SLICE_FROM] *= size;
+        axis->strides[OPS_SLICE_INDEX] *= (int64_t)ops_dtype_size(slices->index_dtype);
+        axis->strides[OPS_SLICE_TO] = to_stride;
+        to_stride *= axis->size;
+    }
+    return run;
+}
+
+static ops_take_fn *pick_loop(ops_dtype index_dtype, int64_t run)
+{
+    const ops_take_table *loops = OPS_PICK_LOOPS(ops_take_loops);
+    int kind = run & (run - 1) ? OPS_TAKE_ANY_RUN : (int)ops_min(__builtin_ctzll(run), OPS_TAKE_ANY_RUN);
+    return index_dtype == OPS_INT32 ? loops->by_int32[kind] : loops->by_int64[kind];
+}
+
+bool ops_copy_slices(ops_call *call, const ops_slices *slices)
+{
+    slices_job job;
+    job.slices = slices;
+    int64_t run = walk_runs(slices, &job.planes.outer);
+    ops_axis columns = job.planes.columns = ops_walk_pop(&job.planes.outer);
+    ops_axis rows = job.planes.rows = ops_walk_pop(&job.planes.outer);
+    int64_t scale = slices->scale * (int64_t)ops_dtype_size(slices->dtype);
+    job.take = (ops_take){
+        .run = run,
+        .limit = (uint64_t)slices->limit,
+        .scale = scale,
+        .to_row = rows.strides[OPS_SLICE_TO],
+        .from_row = rows.strides[OPS_SLICE_FROM],
+        .index_row = rows.strides[OPS_SLICE_INDEX],
+        .from_column = columns.strides[OPS_SLICE_FROM],
+        .index_column = columns.strides[OPS_SLICE_INDEX],
+        .prefetch = columns.strides[OPS_SLICE_INDEX] && slices->limit * scale > CACHED_BYTES,
+    };
+    job.loop = pick_loop(slices->index_dtype, run);
+    return ops_parallel_for(call, ops_planes_count(&job.planes), take_range, &job);
+}

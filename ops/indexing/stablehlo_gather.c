@@ -1,0 +1,164 @@
+/* Each index vector becomes one offset into operand, clamped so that its slice fits; the slices are
+ * then copied as for any other gather. */
+#include "ops/indexing/stablehlo_gather.h"
+
+#include <string.h>
+
+#include "ops/indexing/slices.h"
+
+/* How each dim of the result moves through operand and through the offsets. */
+typedef struct {
+    int rank;
+    int64_t shape[OPS_MAX_RANK], operand_strides[OPS_MAX_RANK], offset_strides[OPS_MAX_RANK];
+} result_dims;
+
+static bool is_dropped(const ops_call *call, int dim)
+{
+    return ops_ints_find(call->args[HLO_COLLAPSED_SLICE_DIMS].ints, dim) >= 0 ||
+           ops_ints_find(call->args[HLO_OPERAND_BATCHING_DIMS].ints, dim) >= 0;
+}
+
+/* Returns the number of index vectors. */
+static int64_t find_dims(const ops_call *call, result_dims *dims)
+{
+    const ops_value *args = call->args;
+    const ops_tensor *operand = args[HLO_OPERAND].tensor, *indices = args[HLO_START_INDICES].tensor;
+    int operand_dim = operand->rank, indices_dim = indices->rank;
+    int64_t vectors = 1;
+    dims->rank = ops_hlo_batch_rank(call) + args[HLO_OFFSET_DIMS].ints.count;
+    for (int dim = dims->rank - 1; dim >= 0; dim--) {
+        if (ops_ints_find(args[HLO_OFFSET_DIMS].ints, dim) >= 0) {
+            do
+                operand_dim--;
+            while (is_dropped(call, operand_dim));
+            dims->shape[dim] = args[HLO_SLICE_SIZES].ints.at[operand_dim];
+            dims->operand_strides[dim] = operand->strides[operand_dim];
+            dims->offset_strides[dim] = 0;
+            continue;
+        }
+        indices_dim -= indices_dim - 1 == args[HLO_INDEX_VECTOR_DIM].integer ? 2 : 1;
+        int pair = ops_ints_find(args[HLO_START_INDICES_BATCHING_DIMS].ints, indices_dim);
+        dims->shape[dim] = indices->shape[indices_dim];
+        dims->operand_strides[dim] =
+            pair < 0 ? 0 : operand->strides[args[HLO_OPERAND_BATCHING_DIMS].ints.at[pair]];
+        dims->offset_strides[dim] = vectors;
+        vectors = ops_saturating_mul(vectors, dims->shape[dim]);
+    }
+    return vectors;
+}
+
+static bool infer(ops_call *call)
+{
+    if (!ops_check_stablehlo_gather(call))
+        return false;
+    result_dims dims;
+    int64_t vectors = find_dims(call, &dims);
+    const ops_output *output =
+        ops_add_output(call, call->args[HLO_OPERAND].tensor->dtype, dims.rank, dims.shape);
+    if (!output || ops_element_count(&output->tensor) == 0)
+        return output;
+
+    int empty_dim = ops_ints_find(call->args[HLO_SLICE_SIZES].ints, 0);
+    if (empty_dim >= 0)
+        return ops_fail(call, OPS_INVALID_ARGUMENT, HLO_SLICE_SIZES,
+                        "slice_sizes[%d] is 0, so the slices are empty, but the result has shape "
+                        "%s; give a collapsed or batching dim size 1",
+                        empty_dim, ops_shape_text(&output->tensor).text);
+    bool has_runs = dims.rank && dims.offset_strides[dims.rank - 1] == 0;
+    ops_set_slices_cost(call, &output->tensor, has_runs ? dims.shape[dims.rank - 1] : 1);
+    call->cost += vectors;
+
+    ops_dtype index_dtype = call->args[HLO_START_INDICES].tensor->dtype;
+    bool is_wide = ops_dtype_size(index_dtype) == 8;
+    ops_read_as(call, HLO_START_INDICES,
+                is_wide ? index_dtype : index_dtype == OPS_UINT32 ? OPS_INT64 : OPS_INT32);
+    return ops_need_scratch(call, vectors * (int64_t)sizeof(int64_t), 0);
+}
+
+typedef struct {
+    const ops_call *call;
+    int64_t inner; /* the distance between the parts of an index vector */
+} offsets_job;
+
+/* Adds one part of each of `count` index vectors, which start `step` apart, to their offsets. */
+static void add_starts(int64_t *offsets, int64_t count, const ops_tensor *indices, int64_t first,
+                       int64_t step, int64_t highest, int64_t stride)
+{
+    if (indices->dtype == OPS_INT32) {
+        const int32_t *starts = (const int32_t *)indices->data + first;
+        for (int64_t i = 0; i < count; i++)
+            offsets[i] += ops_min(ops_max(starts[i * step], 0), highest) * stride;
+        return;
+    }
+    const int64_t *starts = (const int64_t *)indices->data + first;
+    int64_t if_negative = indices->dtype == OPS_UINT64 ? highest : 0;
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] += ops_min(starts[i * step] < 0 ? if_negative : starts[i * step], highest) * stride;
+}
+
+static bool find_offsets(const void *context, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    enum { BLOCK = 1024 };
+    const offsets_job *job = context;
+    const ops_value *args = job->call->args;
+    const ops_tensor *operand = args[HLO_OPERAND].tensor;
+    ops_ints map = args[HLO_START_INDEX_MAP].ints;
+    for (int64_t at = begin, count; at < end; at += count) {
+        /* With the index vector innermost, vectors are evenly spaced all the way. */
+        int64_t within = at % job->inner, step = job->inner == 1 ? map.count : 1;
+        count = ops_min(ops_min(end - at, BLOCK), job->inner == 1 ? BLOCK : job->inner - within);
+        int64_t *offsets = memset((int64_t *)job->call->scratch + at, 0, count * sizeof *offsets);
+        for (int part = 0; part < map.count; part++) {
+            int64_t dim = map.at[part];
+            add_starts(offsets, count, args[HLO_START_INDICES].tensor,
+                       (at - within) * map.count + part * job->inner + within, step,
+                       operand->shape[dim] - args[HLO_SLICE_SIZES].ints.at[dim],
+                       operand->strides[dim]);
+        }
+    }
+    return true;
+}
+
+static bool run(ops_call *call)
+{
+    const ops_tensor *operand = call->args[HLO_OPERAND].tensor;
+    const ops_tensor *indices = call->args[HLO_START_INDICES].tensor;
+    result_dims dims;
+    int64_t vectors = find_dims(call, &dims);
+    int vector_dim = (int)call->args[HLO_INDEX_VECTOR_DIM].integer;
+    offsets_job job = {call, ops_shape_product(indices, vector_dim + 1, indices->rank)};
+    if (!ops_parallel_part(call, vectors, vectors, find_offsets, &job))
+        return false;
+
+    ops_slices slices = {call->outputs[0].tensor.data, operand->data, operand->dtype,
+                         call->scratch, OPS_INT64, .limit = 1, .scale = 1};
+    ops_ints map = call->args[HLO_START_INDEX_MAP].ints;
+    for (int part = 0; part < map.count; part++)
+        slices.limit += (operand->shape[map.at[part]] - 1) * operand->strides[map.at[part]];
+    for (int dim = 0; dim < dims.rank; dim++)
+        ops_slices_add(&slices, dims.shape[dim], dims.operand_strides[dim], dims.offset_strides[dim]);
+    return ops_copy_slices(call, &slices);
+}
+
+const ops_op ops_op_stablehlo_gather = {
+    .name = "stablehlo_gather",
+    .summary = "StableHLO's gather: slices of operand at start_indices, clamped so that each fits.",
+    .example = OPS_EXAMPLE({"inputs": {"operand": [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]], "start_indices": [[0, 1], [2, 5]]}, "params": {"index_vector_dim": 1, "slice_sizes": [1, 2], "offset_dims": [1], "collapsed_slice_dims": [0], "start_index_map": [0, 1]}}),
+    .args = {
+        [HLO_OPERAND] = {"operand", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES, .picked = true},
+        [HLO_START_INDICES] = {"start_indices", OPS_ARG_TENSOR, .dtypes = OPS_INTEGERS},
+        [HLO_INDEX_VECTOR_DIM] = {"index_vector_dim", OPS_ARG_INT},
+        [HLO_SLICE_SIZES] = {"slice_sizes", OPS_ARG_INTS},
+        [HLO_OFFSET_DIMS] = {"offset_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+        [HLO_COLLAPSED_SLICE_DIMS] = {"collapsed_slice_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+        [HLO_START_INDEX_MAP] = {"start_index_map", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+        [HLO_OPERAND_BATCHING_DIMS] = {"operand_batching_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+        [HLO_START_INDICES_BATCHING_DIMS] = {"start_indices_batching_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+        [HLO_INDICES_ARE_SORTED] = {"indices_are_sorted", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
+};
