@@ -8,8 +8,7 @@
         type *restrict results = out;                                                              \
         const uint8_t *conditions = in[0];                                                         \
         const type *if_set = in[1], *if_clear = in[2];                                             \
-        for (int64_t i = 0; i < count; i++)                                   \
-        {                                                                                          \
+        for (int64_t i = 0; i < count; i++) {                                                      \
             type mask = (type) - (type)(conditions[i] == 0);                                       \
             results[i] = (type)((if_set[i] & ~mask) | (if_clear[i] & mask));                       \
         }                                                                                          \

@@ -1,0 +1,203 @@
+/* Exponentials, logarithms and what is built on them, for `real`.
+ *
+ * Each is straight-line arithmetic, so a loop over it vectorises and gives the same bits on every
+ * CPU, which neither libm nor the fast forms in vector math libraries promise. */
+#pragma once
+
+#include "ops/elementwise/coefficients.h"
+
+/* A value as 2^n * (1 + fraction). */
+typedef struct {
+    real_bits n; /* modulo the bits that an exponent field holds, and a few more */
+    real fraction;
+} binary_power;
+
+/* Past 2^n with |n| this large, every result has overflowed or is zero. */
+enum { POWER_LIMIT = EXPONENT_BIAS + FRACTION_BITS + 2 };
+
+OPS_INLINE real power_of_two(real_bits n)
+{
+    return real_of((n + EXPONENT_BIAS) << FRACTION_BITS);
+}
+
+OPS_INLINE real expm1_near_zero(real x)
+{
+    return x + x * x * POLYNOMIAL(x, EXP_TERMS);
+}
+
+OPS_INLINE binary_power split_exp(real x)
+{
+    real rounded = x * (real)M_LOG2E + ROUNDER;
+    real n = rounded - ROUNDER;
+    return (binary_power){bits_of(rounded), expm1_near_zero(x - n * LN2_HIGH - n * LN2_LOW)};
+}
+
+/* Scaling in two steps reaches the subnormals and infinity. */
+OPS_INLINE real join_power(binary_power power)
+{
+    real_bits half = power.n >> 1;
+    return (1 + power.fraction) * power_of_two(half) * power_of_two(power.n - half);
+}
+
+OPS_INLINE real within(real x, real limit)
+{
+    return at_most(at_least(x, -limit), limit);
+}
+
+OPS_INLINE real real_exp(real x)
+{
+    return join_power(split_exp(within(x, POWER_LIMIT * (real)M_LN2)));
+}
+
+OPS_INLINE real real_exp2(real x)
+{
+    x = within(x, POWER_LIMIT);
+    real rounded = x + ROUNDER;
+    real rest = x - (rounded - ROUNDER);
+    return join_power((binary_power){bits_of(rounded), expm1_near_zero(rest * (real)M_LN2)});
+}
+
+/* For x <= 0. Results too small to be normal are 0, since many CPUs are slow to make them. */
+OPS_INLINE real real_exp_of_negative(real x)
+{
+    binary_power power = split_exp(at_least(x, -EXPONENT_BIAS * (real)M_LN2));
+    return (1 + power.fraction) * power_of_two(power.n);
+}
+
+/* expm1(x) / 4, which is finite for as long as sinh(x) is. */
+OPS_INLINE real quarter_expm1(real x)
+{
+    binary_power power = split_exp(at_most(at_least(x, -40), (EXPONENT_BIAS + 2.4F) * (real)M_LN2));
+    real scale = power_of_two(power.n - 2);
+    return scale * power.fraction + (scale - 0.25F);
+}
+
+OPS_INLINE real real_expm1(real x)
+{
+    return choose(fabs(x) < REAL_EPSILON / 4, x, 4 * quarter_expm1(x));
+}
+
+OPS_INLINE real real_sinh(real x)
+{
+    real half = 2 * quarter_expm1(fabs(x));
+    real tame = at_most(half, 1 / REAL_EPSILON);
+    return choose(fabs(x) < REAL_EPSILON, x, copysign(half + tame / (2 * tame + 1), x));
+}
+
+OPS_INLINE real real_cosh(real x)
+{
+    real half = 2 * quarter_expm1(fabs(x)) + 0.5F;
+    return half + 0.25F / half;
+}
+
+OPS_INLINE real real_tanh(real x)
+{
+    binary_power power = split_exp(at_most(2 * fabs(x), 40));
+    real scale = power_of_two(power.n);
+    real grown = scale * power.fraction + (scale - 1);
+    return copysign(grown / (grown + 2), x);
+}
+
+/* log(x) as exponent * log(2) + rest. */
+typedef struct {
+    real exponent, rest;
+} logarithm;
+
+OPS_INLINE logarithm split_log(real x)
+{
+    bool subnormal = x < REAL_MIN;
+    real_bits lowest = bits_of((real)M_SQRT1_2);
+    real_bits shifted = bits_of(choose(subnormal, x / REAL_EPSILON, x)) + (bits_of(1) - lowest);
+    real biased = real_of(bits_of(ROUNDER) | shifted >> FRACTION_BITS) - ROUNDER;
+    real f = real_of((shifted & (((real_bits)1 << FRACTION_BITS) - 1)) + lowest) - 1;
+    real s = f / (2 + f);
+    real special = choose(x == 0, -INFINITY, choose(x < 0, NAN, x));
+    return (logarithm){
+        biased - choose(subnormal, EXPONENT_BIAS + FRACTION_BITS, EXPONENT_BIAS),
+        choose((x > 0) & (x < INFINITY), f - s * (f - s * s * POLYNOMIAL(s * s, LOG_TERMS)),
+               special),
+    };
+}
+
+OPS_INLINE real join_log(logarithm parts)
+{
+    return parts.exponent * LN2_HIGH + (parts.rest + parts.exponent * LN2_LOW);
+}
+
+OPS_INLINE real real_log(real x)
+{
+    return join_log(split_log(x));
+}
+
+OPS_INLINE real real_log2(real x)
+{
+    logarithm parts = split_log(x);
+    return parts.exponent + parts.rest * (real)M_LOG2E;
+}
+
+OPS_INLINE real real_log10(real x)
+{
+    logarithm parts = split_log(x);
+    return parts.exponent * LOG10_2_HIGH +
+           (parts.rest * (real)M_LOG10E + parts.exponent * LOG10_2_LOW);
+}
+
+OPS_INLINE real real_log1p(real x)
+{
+    real sum = 1 + x;
+    logarithm parts = split_log(sum);
+    parts.rest += choose((sum > 0) & (sum < INFINITY), (x - (sum - 1)) / sum, 0);
+    return choose(x == 0, x, join_log(parts));
+}
+
+/* log1p(excess), or log(2x) where x is so large that `excess` may have overflowed. */
+OPS_INLINE real inverse_hyperbolic(real x, real excess)
+{
+    bool large = x > 1 / REAL_EPSILON;
+    return real_log1p(choose(large, x, excess)) + choose(large, (real)M_LN2, 0);
+}
+
+OPS_INLINE real real_asinh(real x)
+{
+    return copysign(inverse_hyperbolic(fabs(x), fabs(x) + x * x / (1 + sqrt(1 + x * x))), x);
+}
+
+OPS_INLINE real real_acosh(real x)
+{
+    return choose(x < 1, NAN, inverse_hyperbolic(x, (x - 1) + sqrt((x - 1) * (x + 1))));
+}
+
+OPS_INLINE real real_atanh(real x)
+{
+    real half = 0.5F * real_log1p(2 * fabs(x) / (1 - fabs(x)));
+    return copysign(half, x);
+}
+
+OPS_INLINE real real_erf(real x)
+{
+    real ratio = fabs(x) * POLYNOMIAL(x * x, ERF_NUMERATOR) / POLYNOMIAL(x * x, ERF_DENOMINATOR);
+    return copysign(choose(fabs(x) > ERF_SATURATES, 1, at_most(ratio, 1)), x);
+}
+
+/* Loses about as many bits as the result's exponent has: for float32 work done in float64. */
+OPS_INLINE real real_rough_pow(real x, real y)
+{
+    bool whole = rint(y) == y;
+    bool odd = whole & (rint(y / 2) != y / 2);
+    real size = choose((y == 0) | (fabs(x) == 1), 1, real_exp(y * real_log(fabs(x))));
+    bool undefined = ((x < 0) & (x > -INFINITY) & !whole);
+    return choose(undefined, NAN, choose(odd, copysign(size, x), size));
+}
+
+/* x * sigmoid(y). */
+OPS_INLINE real real_gated(real x, real y)
+{
+    return x / (1 + real_exp(-y));
+}
+
+OPS_INLINE real real_mish(real x)
+{
+    real grown = real_exp(at_most(x, 20));
+    real squared_less_one = grown * (grown + 2);
+    return x * (squared_less_one / (squared_less_one + 2));
+}

@@ -1,0 +1,74 @@
+/* Turns loops.def into the table TABLE, for the type `element`, or for `real` if REAL_BITS is set.
+ *
+ * A form is the body of a loop, and its value is the loop's. A formula names the input elements
+ * x, y and z, and the constants a, b and c. */
+#pragma once
+
+#include <string.h>
+
+#include "ops/elementwise/in_place.h"
+#include "ops/elementwise/loops.h"
+
+#ifdef REAL_BITS
+#include "ops/elementwise/exponential.h"
+#include "ops/elementwise/real_arithmetic.h"
+#include "ops/elementwise/trigonometric.h"
+typedef real element;
+#define FOR_ELEMENT(on_floats, on_integers) on_floats
+#else
+#include "ops/elementwise/integer_arithmetic.h"
+#define FOR_ELEMENT(on_floats, on_integers) on_integers
+#endif
+
+#define UNUSED __attribute__((unused))
+
+#define EACH(arity, statement)                                                                    \
+    ({                                                                                            \
+        const element *xs = in[0], *ys = in[arity > 1], *zs = in[arity - 1], *constants = params; \
+        UNUSED const element a = constants[0], b = constants[1], c = constants[2];                \
+        OPS_INDEPENDENT for (int64_t i = 0; i < count; i++)                                       \
+        {                                                                                         \
+            UNUSED const element x = xs[i], y = ys[i], z = zs[i];                                 \
+            statement;                                                                            \
+        }                                                                                         \
+        true;                                                                                     \
+    })
+
+#define MAP(arity, formula) EACH(arity, ((element *)out)[i] = (element)(formula))
+#define MAP1(formula) MAP(1, formula)
+#define MAP2(formula) MAP(2, formula)
+#define MAP3(formula) MAP(3, formula)
+#define TEST1(formula) EACH(1, ((uint8_t *)out)[i] = (formula))
+#define TEST2(formula) EACH(2, ((uint8_t *)out)[i] = (formula))
+#define ALWAYS(truth) (memset(out, truth, count), true)
+#define UNCHANGED (memmove(out, in[0], count * sizeof(element)), true)
+#define NONE false
+
+#define ALL(arity, condition)                         \
+    ({                                                \
+        FOR_ELEMENT(real_bits, element) failures = 0; \
+        EACH(arity, failures |= !(condition));        \
+        !failures;                                    \
+    })
+
+/* An element gets the same formula whatever its neighbours are, so chunking changes no result. */
+#define GUARDED(arity, condition, fast, general) \
+    (ALL(arity, condition) ? MAP(arity, fast) : MAP(arity, (condition) ? (fast) : (general)))
+#define ANGLE(fast, general) GUARDED(1, is_moderate_angle(x), fast, general)
+#define MODULAR(fast, general) GUARDED(2, has_short_quotient(x, y), fast, general)
+#define DIVISION(formula) (ALL(2, y != 0) && MAP2(formula))
+
+#define LOOP(name, on_floats, on_integers)                                                        \
+    static bool loop_##name(UNUSED void *out, UNUSED const void *const *in, UNUSED int64_t count, \
+                            UNUSED const void *params)                                            \
+    {                                                                                             \
+        return FOR_ELEMENT(on_floats, on_integers);                                               \
+    }
+#include "ops/elementwise/loops.def"
+#undef LOOP
+
+const ops_loop_table OPS_LOOPS(TABLE) = {{
+#define LOOP(name, ...) loop_##name,
+#include "ops/elementwise/loops.def"
+#undef LOOP
+}};
