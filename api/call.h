@@ -18,7 +18,6 @@ typedef struct {
     const char *name;
     const cJSON *json; /* a tensor in any JSON form; NULL once, or if, `tensor` holds it */
     ops_tensor tensor;
-    bool was_rounded; /* to an inferred float32 */
 } api_input;
 
 typedef struct {
@@ -39,8 +38,9 @@ typedef struct {
 typedef struct api_call {
     api_target target;
     api_action action;
-    const ops_op *op;        /* API_OP */
-    struct api_model *model; /* API_MODEL; held until api_end */
+    const ops_op *op;                  /* API_OP */
+    struct api_model *model;           /* API_MODEL; held until api_end */
+    struct api_model_plan *model_plan; /* likewise */
 
     /* From decoding. */
     api_input *inputs;
@@ -65,9 +65,16 @@ typedef struct api_call {
 /* Fills `inputs`, `request` and the default `encoder` from the body. */
 typedef bool api_decoder(api_exchange *exchange);
 
+/* The op that the request names, or NULL with a 404 that suggests one. */
+const ops_op *api_find_op(api_exchange *exchange);
+
 /* Starts the exchange's call, finds its op or model, and takes it through the stages up to run. */
 bool api_start_call(api_exchange *exchange, api_target target, api_action action,
                     api_decoder *decode);
 
-/* A kernel's error, with a pointer to the node and argument at fault. Returns false. */
+/* Runs a started call and encodes its reply. */
+bool api_finish_call(api_exchange *exchange);
+
+/* A kernel's error, with a pointer to the node and argument at fault. Returns false. For a graph,
+ * the call's `plan` must be set, though planning may have failed. */
 bool api_fail_call(api_exchange *exchange, const ops_error *error);

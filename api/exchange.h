@@ -63,6 +63,9 @@ typedef struct {
 
     struct api_call *call;
     api_problem problem;
+    /* A refusal's reply lies here, since lack of memory may be its cause. */
+    api_bytes refusal;
+    char refusal_text[2048];
 } api_exchange;
 
 /* Sets `reply`, or leaves a checked `call`, or fills `problem` and returns false. */

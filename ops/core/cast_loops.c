@@ -10,7 +10,8 @@
 /* C leaves a float that is out of range undefined; these give what the x86 instructions do. */
 #define REAL_TO_INT32(x) ((int32_t)((x) >= -0x1p31F && (x) < 0x1p31F ? (x) : -0x1p31F))
 #define REAL_TO_INT64(x) ((int64_t)((x) >= -0x1p63F && (x) < 0x1p63F ? (x) : -0x1p63F))
-#define REAL_TO_UINT64(x) ((x) >= 0x1p63F && (x) < 0x1p64F ? (uint64_t)(x) : (uint64_t)REAL_TO_INT64(x))
+#define REAL_TO_UINT64(x) \
+    ((x) >= 0x1p63F && (x) < 0x1p64F ? (uint64_t)(x) : (uint64_t)REAL_TO_INT64(x))
 #define WHOLE_TO_INT32(x) (x)
 #define WHOLE_TO_INT64(x) (x)
 #define WHOLE_TO_UINT64(x) (x)
@@ -25,30 +26,30 @@
 #define AS_REAL(kind, x) (x)
 
 /* X(name, type, kind, how to read it, ...) */
-#define SOURCES(X, ...)                                                                            \
-    X(UINT8, uint8_t, WHOLE, , __VA_ARGS__)                                                        \
-    X(INT8, int8_t, WHOLE, , __VA_ARGS__)                                                          \
-    X(UINT16, uint16_t, WHOLE, , __VA_ARGS__)                                                      \
-    X(INT16, int16_t, WHOLE, , __VA_ARGS__)                                                        \
-    X(UINT32, uint32_t, WHOLE, , __VA_ARGS__)                                                      \
-    X(INT32, int32_t, WHOLE, , __VA_ARGS__)                                                        \
-    X(UINT64, uint64_t, WHOLE, , __VA_ARGS__)                                                      \
-    X(INT64, int64_t, WHOLE, , __VA_ARGS__)                                                        \
-    X(FLOAT16, uint16_t, REAL, ops_float16_to_float, __VA_ARGS__)                                  \
-    X(BFLOAT16, uint16_t, REAL, ops_bfloat16_to_float, __VA_ARGS__)                                \
-    X(FLOAT32, float, REAL, , __VA_ARGS__)                                                         \
+#define SOURCES(X, ...)                                             \
+    X(UINT8, uint8_t, WHOLE, , __VA_ARGS__)                         \
+    X(INT8, int8_t, WHOLE, , __VA_ARGS__)                           \
+    X(UINT16, uint16_t, WHOLE, , __VA_ARGS__)                       \
+    X(INT16, int16_t, WHOLE, , __VA_ARGS__)                         \
+    X(UINT32, uint32_t, WHOLE, , __VA_ARGS__)                       \
+    X(INT32, int32_t, WHOLE, , __VA_ARGS__)                         \
+    X(UINT64, uint64_t, WHOLE, , __VA_ARGS__)                       \
+    X(INT64, int64_t, WHOLE, , __VA_ARGS__)                         \
+    X(FLOAT16, uint16_t, REAL, ops_float16_to_float, __VA_ARGS__)   \
+    X(BFLOAT16, uint16_t, REAL, ops_bfloat16_to_float, __VA_ARGS__) \
+    X(FLOAT32, float, REAL, , __VA_ARGS__)                          \
     X(FLOAT64, double, REAL, , __VA_ARGS__)
 
-#define DEFINE_CAST(from, from_type, kind, read, to, to_type, convert)                             \
-    static bool cast_##from##_##to(void *out, const void *const *in, int64_t count,                \
-                                   const void *params)                                             \
-    {                                                                                              \
-        (void)params;                                                                              \
-        to_type *restrict results = out;                                                           \
-        const from_type *restrict values = in[0];                                                  \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            results[i] = (to_type)convert(kind, read(values[i]));                                  \
-        return true;                                                                               \
+#define DEFINE_CAST(from, from_type, kind, read, to, to_type, convert)              \
+    static bool cast_##from##_##to(void *out, const void *const *in, int64_t count, \
+                                   const void *params)                              \
+    {                                                                               \
+        (void)params;                                                               \
+        to_type *restrict results = out;                                            \
+        const from_type *restrict values = in[0];                                   \
+        for (int64_t i = 0; i < count; i++)                                         \
+            results[i] = (to_type)convert(kind, read(values[i]));                   \
+        return true;                                                                \
     }
 
 /* Integers wrap, so signed and unsigned targets share a loop wherever floats allow. */
@@ -88,7 +89,10 @@ static bool narrow_f16c(void *out, const void *const *in, int64_t count, const v
 #endif
 
 #define ENTRY(from, from_type, kind, read, to) [OPS_##from] = cast_##from##_##to,
-#define ROW(to) {[OPS_BOOL] = cast_UINT8_##to, SOURCES(ENTRY, to)}
+#define ROW(to)                                          \
+    {                                                    \
+        [OPS_BOOL] = cast_UINT8_##to, SOURCES(ENTRY, to) \
+    }
 
 const ops_cast_table OPS_LOOPS(ops_cast_loops) = {{
     [OPS_BOOL] = ROW(BOOL),

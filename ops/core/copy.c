@@ -86,7 +86,8 @@ bool ops_copy(ops_call *call, const ops_tensor *to, const ops_tensor *from)
     if (count == 0)
         return true;
     if (to->dtype != from->dtype) {
-        ops_mapping mapping = {cast_loop(to->dtype, from->dtype), NULL, 2, {to, from}, {to->dtype, from->dtype}};
+        ops_mapping mapping = {
+            cast_loop(to->dtype, from->dtype), NULL, 2, {to, from}, {to->dtype, from->dtype}};
         return ops_map_part(call, cost, &mapping);
     }
     copy_job job;

@@ -6,17 +6,18 @@
 typedef uint8_t line __attribute__((vector_size(16)));
 
 /* Alternates the elements of the low halves of a and b, or with `half` 8 of their high halves. */
-#define ZIP_BYTE(i, size, half) ((i) / (size) % 2 * 16 + (half) + (i) / (size) / 2 * (size) + (i) % (size))
-#define ZIP_BYTES(i, ...)                                                                          \
-    ZIP_BYTE(i, __VA_ARGS__), ZIP_BYTE(i + 1, __VA_ARGS__), ZIP_BYTE(i + 2, __VA_ARGS__),          \
+#define ZIP_BYTE(i, size, half) \
+    ((i) / (size) % 2 * 16 + (half) + (i) / (size) / 2 * (size) + (i) % (size))
+#define ZIP_BYTES(i, ...)                                                                 \
+    ZIP_BYTE(i, __VA_ARGS__), ZIP_BYTE(i + 1, __VA_ARGS__), ZIP_BYTE(i + 2, __VA_ARGS__), \
         ZIP_BYTE(i + 3, __VA_ARGS__)
-#define ZIP_SIZED(a, b, ...)                                                                       \
-    __builtin_shufflevector(a, b, ZIP_BYTES(0, __VA_ARGS__), ZIP_BYTES(4, __VA_ARGS__),            \
+#define ZIP_SIZED(a, b, ...)                                                            \
+    __builtin_shufflevector(a, b, ZIP_BYTES(0, __VA_ARGS__), ZIP_BYTES(4, __VA_ARGS__), \
                             ZIP_BYTES(8, __VA_ARGS__), ZIP_BYTES(12, __VA_ARGS__))
-#define ZIP(a, b, size, half)                                                                      \
-    ((size) == 1   ? ZIP_SIZED(a, b, 1, half)                                                      \
-     : (size) == 2 ? ZIP_SIZED(a, b, 2, half)                                                      \
-     : (size) == 4 ? ZIP_SIZED(a, b, 4, half)                                                      \
+#define ZIP(a, b, size, half)                 \
+    ((size) == 1   ? ZIP_SIZED(a, b, 1, half) \
+     : (size) == 2 ? ZIP_SIZED(a, b, 2, half) \
+     : (size) == 4 ? ZIP_SIZED(a, b, 4, half) \
                    : ZIP_SIZED(a, b, 8, half))
 
 /* Zipping the two halves of a square, once for each bit of its side, transposes it. */
@@ -101,17 +102,18 @@ OPS_INLINE void copy_rectangle(char *to, const char *from, ops_rectangle r, int 
         bool down = r.columns < SHORT_ROW;
         int64_t band = down ? BAND : r.rows;
         for (int64_t top = 0; top < r.rows; top += band) {
-            ops_rectangle across = {r.columns, ops_min(band, r.rows - top), r.to_column, r.to_row,
+            ops_rectangle across = {r.columns,     ops_min(band, r.rows - top),
+                                    r.to_column,   r.to_row,
                                     r.from_column, r.from_row};
             copy_elements(to + top * r.to_row, from + top * r.from_row, down ? across : r, size);
         }
     }
 }
 
-#define DEFINE_COPY(size)                                                                          \
-    static void copy_##size(void *to, const void *from, const ops_rectangle *rectangle)            \
-    {                                                                                              \
-        copy_rectangle(to, from, *rectangle, size);                                                \
+#define DEFINE_COPY(size)                                                               \
+    static void copy_##size(void *to, const void *from, const ops_rectangle *rectangle) \
+    {                                                                                   \
+        copy_rectangle(to, from, *rectangle, size);                                     \
     }
 DEFINE_COPY(1)
 DEFINE_COPY(2)

@@ -29,7 +29,8 @@ int64_t ops_dtype_min(ops_dtype dtype)
 ops_tensor ops_scalar_tensor(const ops_scalar *scalar)
 {
     /* On a little-endian machine a bool is the first byte of `integer`. */
-    return (ops_tensor){.data = (void *)&scalar->integer, .dtype = scalar->dtype, .is_scalar = true};
+    return (ops_tensor){
+        .data = (void *)&scalar->integer, .dtype = scalar->dtype, .is_scalar = true};
 }
 
 bool ops_check_fits(const ops_tensor *tensor, ops_dtype dtype, const char *arg, ops_error *error)

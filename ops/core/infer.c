@@ -37,9 +37,9 @@ static bool check_arg(ops_call *call, int index)
     ops_value *value = &call->args[index];
     if (!value->given) {
         *value = arg->fallback;
-        return arg->optional || ops_fail(call, OPS_MISSING_ARGUMENT, index, "%s needs the %s \"%s\"",
-                                         call->op->name, ops_is_input(arg) ? "input" : "param",
-                                         arg->name);
+        return arg->optional ||
+               ops_fail(call, OPS_MISSING_ARGUMENT, index, "%s needs the %s \"%s\"", call->op->name,
+                        ops_is_input(arg) ? "input" : "param", arg->name);
     }
     if (arg->kind == OPS_ARG_CHOICE)
         return check_choice(call, index, value->choice);

@@ -33,13 +33,12 @@ bool ops_broadcast_args(ops_call *call, const int *args, int count, ops_tensor *
             if (own == 1 || own == size)
                 continue;
             if (owner != OPS_NO_ARG)
-                return ops_fail(call, OPS_INVALID_SHAPE, args[i],
-                                "%s has shape %s and %s has shape %s, which do not broadcast: at "
-                                "dim %d, %" PRId64 " and %" PRId64 " differ and neither is 1",
-                                ops_arg_name(call, owner),
-                                ops_shape_text(call->args[owner].tensor).text,
-                                ops_arg_name(call, args[i]), ops_shape_text(tensor).text, -back,
-                                size, own);
+                return ops_fail(
+                    call, OPS_INVALID_SHAPE, args[i],
+                    "%s has shape %s and %s has shape %s, which do not broadcast: at "
+                    "dim %d, %" PRId64 " and %" PRId64 " differ and neither is 1",
+                    ops_arg_name(call, owner), ops_shape_text(call->args[owner].tensor).text,
+                    ops_arg_name(call, args[i]), ops_shape_text(tensor).text, -back, size, own);
             size = own;
             owner = args[i];
         }

@@ -86,10 +86,9 @@ static void cut_tiles(map_job *job)
     job->stretch = whole ? step->size : limit / job->inner_count;
     step->size = whole ? 1 : ops_divide_up(step->size, job->stretch);
     for (int k = 0; k < mapping->operand_count; k++) {
-        job->dense[k] = 
-                        is_dense(mapping, k, job->inner.axes, job->inner.rank) &&
-                        (job->stretch == 1 ||
-                         step->strides[k] == job->inner_count * stored_size(mapping, k));
+        job->dense[k] =
+            is_dense(mapping, k, job->inner.axes, job->inner.rank) &&
+            (job->stretch == 1 || step->strides[k] == job->inner_count * stored_size(mapping, k));
         step->strides[k] *= job->stretch;
     }
     walk->rank = cut + 1;

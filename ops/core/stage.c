@@ -5,7 +5,8 @@
 #include "ops/core/arena.h"
 #include "ops/core/kernel.h"
 
-/* The scratch after the op's own. One pass over the call both sizes it and, with `base`, fills it. */
+/* The scratch after the op's own. One pass over the call both sizes it and, with `base`, fills it.
+ */
 typedef struct {
     ops_call *call;
     char *base;
@@ -15,7 +16,8 @@ typedef struct {
 static void *take(stager *stages, size_t size)
 {
     char *piece = stages->base ? stages->base + stages->used : NULL;
-    stages->used = ops_saturating_add(stages->used, (int64_t)(size + OPS_ALIGNMENT - 1) & -OPS_ALIGNMENT);
+    stages->used =
+        ops_saturating_add(stages->used, (int64_t)(size + OPS_ALIGNMENT - 1) & -OPS_ALIGNMENT);
     return piece;
 }
 
@@ -61,8 +63,9 @@ static bool stage_inputs(stager *stages)
         ops_value *value = &call->args[arg];
         if (!value->given || !ops_is_input(&call->op->args[arg]))
             continue;
-        if (call->op->args[arg].kind == OPS_ARG_TENSORS ? !stage_list(stages, arg, &value->tensors)
-                                                        : !stage_tensor(stages, arg, &value->tensor))
+        if (call->op->args[arg].kind == OPS_ARG_TENSORS
+                ? !stage_list(stages, arg, &value->tensors)
+                : !stage_tensor(stages, arg, &value->tensor))
             return false;
     }
     return true;
@@ -117,8 +120,8 @@ bool ops_size_stages(ops_call *call)
     if (stages.used > OPS_MAX_BYTES)
         return ops_fail(call, OPS_TOO_LARGE, OPS_NO_ARG, "the work needs more than 2^56 bytes");
     call->scratch_size = (size_t)stages.used;
-    call->cost =
-        ops_saturating_add(call->cost, (int64_t)(call->scratch_size - call->kernel_scratch_size) / 8);
+    call->cost = ops_saturating_add(call->cost,
+                                    (int64_t)(call->scratch_size - call->kernel_scratch_size) / 8);
     return true;
 }
 

@@ -36,21 +36,23 @@ static bool run(ops_call *call)
     return check_data(call) && ops_map(call, &mapping);
 }
 
+/* clang-format off */
 const ops_op ops_op_where = {
     .name = "where",
     .summary = "Takes input where condition is set and other elsewhere, broadcasting all three.",
-    .example =
-        OPS_EXAMPLE({"inputs": {"condition": [[true, false], [false, true]], "input": [[1.0, 2.0], [3.0, 4.0]], "other": 0}}),
-                                      .args =
-                                          {
-                                              [CONDITION] = {"condition", OPS_ARG_TENSOR,
-                                                             .dtypes = OPS_ONLY(OPS_BOOL) |
-                                                                       OPS_ONLY(OPS_UINT8)},
-                                              [INPUT] = {"input", OPS_ARG_OPERAND,
-                                                         .dtypes = OPS_ALL_DTYPES, .picked = true},
-                                              [OTHER] = {"other", OPS_ARG_OPERAND,
-                                                         .dtypes = OPS_ALL_DTYPES, .picked = true},
-                                          },
-                                      .outputs = {"output"}, .takes_strides = true, .infer = infer,
-                                      .run = run, .check_data = check_data,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"condition": [[true, false], [false, true]], "input": [[1.0, 2.0], [3.0, 4.0]],
+                    "other": 0}}),
+    .args = {
+        [CONDITION] = {"condition", OPS_ARG_TENSOR,
+                       .dtypes = OPS_ONLY(OPS_BOOL) | OPS_ONLY(OPS_UINT8)},
+        [INPUT] = {"input", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES, .picked = true},
+        [OTHER] = {"other", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES, .picked = true},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
+    .check_data = check_data,
 };
+/* clang-format on */

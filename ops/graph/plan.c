@@ -177,7 +177,8 @@ static bool plan_node(ops_plan *plan, int index, ops_arena *arena, ops_error *er
     }
     size_t size = (size_t)call->output_count * sizeof outputs[0];
     call->outputs = ops_arena_alloc(arena, size);
-    if (!call->outputs || (gives_all_results(plan->graph, index) && !name_results(plan, call, arena)))
+    if (!call->outputs ||
+        (gives_all_results(plan->graph, index) && !name_results(plan, call, arena)))
         return out_of_memory(arena, error);
     memcpy(call->outputs, outputs, size);
     record_outputs(plan, index);
@@ -216,7 +217,8 @@ bool ops_plan_graph(ops_plan *plan, const ops_graph *graph, ops_arena *arena, op
         return out_of_memory(arena, error);
 
     for (int slot = 0; slot < graph->slot_count; slot++)
-        plan->places[slot] = (struct ops_place){graph->slots[slot].tensor, false, OPS_NO_RESULT, slot};
+        plan->places[slot] =
+            (struct ops_place){graph->slots[slot].tensor, false, OPS_NO_RESULT, slot};
     for (int i = graph->output_count - 1; i >= 0; i--)
         plan->places[graph->outputs[i]].result = i;
     for (int index = 0; index < graph->node_count; index++)

@@ -33,8 +33,8 @@ int ops_output_result(const ops_plan *plan, int node, int output);
 void ops_visit_inputs(const ops_node *node, void (*visit)(void *context, int slot), void *context);
 
 /* Infers a node's call over the tensors in `places`. `call->outputs` must have full room. */
-bool ops_infer_node(const ops_plan *plan, int index, const struct ops_place *places,
-                    ops_call *call, ops_arena *arena);
+bool ops_infer_node(const ops_plan *plan, int index, const struct ops_place *places, ops_call *call,
+                    ops_arena *arena);
 
 /* Points a call's tensor arguments at `places`. */
 bool ops_bind_node(const ops_node *node, const struct ops_place *places, ops_call *call,

@@ -28,7 +28,8 @@ static void *result_data(runner *state, int index, const ops_tensor *tensor)
 
 static void settle_result(ops_result *result, const ops_tensor *tensor, void *data)
 {
-    *result = (ops_result){result->name, ops_tensor_of(tensor->dtype, tensor->rank, tensor->shape, data)};
+    *result =
+        (ops_result){result->name, ops_tensor_of(tensor->dtype, tensor->rank, tensor->shape, data)};
 }
 
 static bool give_memory(runner *state, int index)

@@ -54,14 +54,18 @@ static bool run(ops_call *call)
     ops_slices slices;
     ops_slices_begin(&slices, &call->outputs[0].tensor, input, index, dim);
     for (int d = 0; d < index->rank; d++)
-        ops_slices_add(&slices, index->shape[d], d == dim ? 0 : input->strides[d], index->strides[d]);
+        ops_slices_add(&slices, index->shape[d], d == dim ? 0 : input->strides[d],
+                       index->strides[d]);
     return ops_copy_slices(call, &slices) || (call->error.status == OPS_OK && check_data(call));
 }
 
+/* clang-format off */
 const ops_op ops_op_gather = {
     .name = "gather",
     .summary = "Picks one element of input for each element of index, along dim.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]], "index": [[0, 0], [1, 0]]}, "params": {"dim": 1}}),
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1, 2], [3, 4]], "index": [[0, 0], [1, 0]]},
+         "params": {"dim": 1}}),
     .args = {
         [INPUT] = {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES, .picked = true},
         [DIM] = {"dim", OPS_ARG_INT},
@@ -74,3 +78,4 @@ const ops_op ops_op_gather = {
     .run = run,
     .check_data = check_data,
 };
+/* clang-format on */

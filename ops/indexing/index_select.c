@@ -53,10 +53,13 @@ static bool run(ops_call *call)
     return ops_copy_slices(call, &slices) || (call->error.status == OPS_OK && check_data(call));
 }
 
+/* clang-format off */
 const ops_op ops_op_index_select = {
     .name = "index_select",
     .summary = "Picks whole slices of input along dim, in the order of index.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], "index": [2, 0]}, "params": {"dim": 0}}),
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], "index": [2, 0]},
+         "params": {"dim": 0}}),
     .args = {
         [INPUT] = {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES, .picked = true},
         [DIM] = {"dim", OPS_ARG_INT},
@@ -68,3 +71,4 @@ const ops_op ops_op_index_select = {
     .run = run,
     .check_data = check_data,
 };
+/* clang-format on */

@@ -75,11 +75,11 @@ OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, 
 }
 
 #define RUNS(X, size) X(size, 1) X(size, 2) X(size, 4) X(size, 8) X(size, 16) X(size, 32) X(size, 0)
-#define DEFINE_TAKE(index_size, run)                                                               \
-    static bool take_##index_size##_##run(char *to, const char *from, const char *index,           \
-                                          const ops_take *t, int64_t rows, int64_t columns)        \
-    {                                                                                              \
-        return take(to, from, index, *t, rows, columns, index_size, run);                          \
+#define DEFINE_TAKE(index_size, run)                                                        \
+    static bool take_##index_size##_##run(char *to, const char *from, const char *index,    \
+                                          const ops_take *t, int64_t rows, int64_t columns) \
+    {                                                                                       \
+        return take(to, from, index, *t, rows, columns, index_size, run);                   \
     }
 #define ENTRY(index_size, run) take_##index_size##_##run,
 

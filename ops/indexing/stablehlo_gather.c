@@ -71,7 +71,9 @@ static bool infer(ops_call *call)
     ops_dtype index_dtype = call->args[HLO_START_INDICES].tensor->dtype;
     bool is_wide = ops_dtype_size(index_dtype) == 8;
     ops_read_as(call, HLO_START_INDICES,
-                is_wide ? index_dtype : index_dtype == OPS_UINT32 ? OPS_INT64 : OPS_INT32);
+                is_wide                     ? index_dtype
+                : index_dtype == OPS_UINT32 ? OPS_INT64
+                                            : OPS_INT32);
     return ops_need_scratch(call, vectors * (int64_t)sizeof(int64_t), 0);
 }
 
@@ -93,7 +95,8 @@ static void add_starts(int64_t *offsets, int64_t count, const ops_tensor *indice
     const int64_t *starts = (const int64_t *)indices->data + first;
     int64_t if_negative = indices->dtype == OPS_UINT64 ? highest : 0;
     for (int64_t i = 0; i < count; i++)
-        offsets[i] += ops_min(starts[i * step] < 0 ? if_negative : starts[i * step], highest) * stride;
+        offsets[i] +=
+            ops_min(starts[i * step] < 0 ? if_negative : starts[i * step], highest) * stride;
 }
 
 static bool find_offsets(const void *context, int64_t begin, int64_t end, int worker)
@@ -131,20 +134,31 @@ static bool run(ops_call *call)
     if (!ops_parallel_part(call, vectors, vectors, find_offsets, &job))
         return false;
 
-    ops_slices slices = {call->outputs[0].tensor.data, operand->data, operand->dtype,
-                         call->scratch, OPS_INT64, .limit = 1, .scale = 1};
+    ops_slices slices = {call->outputs[0].tensor.data,
+                         operand->data,
+                         operand->dtype,
+                         call->scratch,
+                         OPS_INT64,
+                         .limit = 1,
+                         .scale = 1};
     ops_ints map = call->args[HLO_START_INDEX_MAP].ints;
     for (int part = 0; part < map.count; part++)
         slices.limit += (operand->shape[map.at[part]] - 1) * operand->strides[map.at[part]];
     for (int dim = 0; dim < dims.rank; dim++)
-        ops_slices_add(&slices, dims.shape[dim], dims.operand_strides[dim], dims.offset_strides[dim]);
+        ops_slices_add(&slices, dims.shape[dim], dims.operand_strides[dim],
+                       dims.offset_strides[dim]);
     return ops_copy_slices(call, &slices);
 }
 
+/* clang-format off */
 const ops_op ops_op_stablehlo_gather = {
     .name = "stablehlo_gather",
     .summary = "StableHLO's gather: slices of operand at start_indices, clamped so that each fits.",
-    .example = OPS_EXAMPLE({"inputs": {"operand": [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]], "start_indices": [[0, 1], [2, 5]]}, "params": {"index_vector_dim": 1, "slice_sizes": [1, 2], "offset_dims": [1], "collapsed_slice_dims": [0], "start_index_map": [0, 1]}}),
+    .example = OPS_EXAMPLE(
+        {"inputs": {"operand": [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]],
+                    "start_indices": [[0, 1], [2, 5]]},
+         "params": {"index_vector_dim": 1, "slice_sizes": [1, 2], "offset_dims": [1],
+                    "collapsed_slice_dims": [0], "start_index_map": [0, 1]}}),
     .args = {
         [HLO_OPERAND] = {"operand", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES, .picked = true},
         [HLO_START_INDICES] = {"start_indices", OPS_ARG_TENSOR, .dtypes = OPS_INTEGERS},
@@ -154,7 +168,8 @@ const ops_op ops_op_stablehlo_gather = {
         [HLO_COLLAPSED_SLICE_DIMS] = {"collapsed_slice_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
         [HLO_START_INDEX_MAP] = {"start_index_map", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
         [HLO_OPERAND_BATCHING_DIMS] = {"operand_batching_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
-        [HLO_START_INDICES_BATCHING_DIMS] = {"start_indices_batching_dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+        [HLO_START_INDICES_BATCHING_DIMS] = {"start_indices_batching_dims", OPS_ARG_INTS,
+                                             OPS_DEFAULT_NO_INTS},
         [HLO_INDICES_ARE_SORTED] = {"indices_are_sorted", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},
     },
     .outputs = {"output"},
@@ -162,3 +177,4 @@ const ops_op ops_op_stablehlo_gather = {
     .infer = infer,
     .run = run,
 };
+/* clang-format on */

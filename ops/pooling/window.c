@@ -11,9 +11,9 @@ static bool read_size(ops_call *call, int arg, int dims, int dim, int64_t least,
                         ops_ints_text(list.at, list.count).text,
                         dims > 1 ? ", or one for each pooled dim" : "");
     *size = list.at[list.count == 1 ? 0 : dim];
-    return *size >= least || ops_fail(call, OPS_INVALID_ARGUMENT, arg,
-                                      "%s is %" PRId64 ", but must be at least %" PRId64, name,
-                                      *size, least);
+    return *size >= least ||
+           ops_fail(call, OPS_INVALID_ARGUMENT, arg,
+                    "%s is %" PRId64 ", but must be at least %" PRId64, name, *size, least);
 }
 
 static bool count_windows(ops_call *call, const ops_window_args *args, ops_window *window)
@@ -23,19 +23,25 @@ static bool count_windows(ops_call *call, const ops_window_args *args, ops_windo
                         "padding is %" PRId64 ", but must be at most half of kernel_size, %" PRId64,
                         window->padding, window->kernel);
 
+    int64_t padded; /* only an empty tensor can be this long */
+    if (__builtin_add_overflow(window->length, window->padding, &padded))
+        return ops_fail(call, OPS_TOO_LARGE, args->padding,
+                        "padding is %" PRId64 ", which makes the length more than int64 holds",
+                        window->padding);
+
     bool ceil_mode = call->args[args->ceil_mode].flag;
     __int128 extent = (__int128)window->dilation * (window->kernel - 1) + 1;
     __int128 room = (__int128)window->length + 2 * window->padding - extent +
                     (ceil_mode ? window->stride - 1 : 0);
     /* A window may not start in the right padding, and `room` is below 2^64. */
-    uint64_t last_start = (uint64_t)(window->length + window->padding - 1);
-    if (room < 0 || window->length + window->padding == 0)
+    uint64_t last_start = (uint64_t)(padded - 1);
+    if (room < 0 || padded == 0)
         return ops_fail(call, OPS_INVALID_ARGUMENT, args->kernel,
                         "no window of kernel_size %" PRId64 " and dilation %" PRId64
                         " fits a length of %" PRId64 " with padding %" PRId64,
                         window->kernel, window->dilation, window->length, window->padding);
     uint64_t reach = ceil_mode && room > last_start ? last_start : (uint64_t)room;
-    window->count = (int64_t)(reach / (uint64_t)window->stride) + 1;
+    window->count = (int64_t)(reach / (uint64_t)window->stride + 1);
     return true;
 }
 

@@ -34,6 +34,7 @@ static inline ops_taps ops_window_taps(const ops_window *window, int64_t index)
         skipped = ops_divide_up(-first, window->dilation);
         first = window->dilation - 1 - (-first - 1) % window->dilation;
     }
-    int64_t inside = first < window->length ? (window->length - 1 - first) / window->dilation + 1 : 0;
+    int64_t inside =
+        first < window->length ? (window->length - 1 - first) / window->dilation + 1 : 0;
     return (ops_taps){first, ops_min(window->kernel - skipped, inside)};
 }

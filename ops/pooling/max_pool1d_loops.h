@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ops/core/kernel.h"
+
+/* Values, each with its position in the input if those are wanted. */
+typedef struct {
+    void *values;
+    int64_t *positions;
+} ops_candidates;
+
+/* Output i is the winner of 2 or 3 candidates, in order: number i * stride, and those `second` and
+ * `third` after it. A third of 0 is none. */
+typedef struct {
+    int64_t count, stride, second, third;
+} ops_contest;
+
+/* A later value wins if it is greater or NaN, as in PyTorch. Since that rule is associative and
+ * idempotent, a window's winner can be found from those of parts that cover it and may overlap. */
+typedef struct {
+    void (*contest)(ops_candidates out, ops_candidates in, const ops_contest *contest);
+    /* The same with positions; NULL for a dtype that must be widened first. */
+    void (*contest_positions)(ops_candidates out, ops_candidates in, const ops_contest *contest);
+    /* Stores the winner of `count` values, `step` apart, and its number if that is wanted. */
+    void (*scan)(void *winner, int64_t *number, const void *values, int64_t count, int64_t step);
+} ops_max_loops;
+
+typedef struct {
+    ops_max_loops by_dtype[OPS_DTYPE_COUNT];
+} ops_max_table;
+
+OPS_DECLARE_LOOPS(ops_max_table, ops_max_pool_loops);
