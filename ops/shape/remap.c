@@ -1,0 +1,168 @@
+#include "ops/shape/remap.h"
+
+#include "ops/shape/reverse_loops.h"
+
+/* The two innermost dims are copied in tiles that stay in the cache while each stretch is added. */
+enum { TILE_BYTES = 16384 };
+
+void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches)
+{
+    ops_remap_dim dim = {0};
+    for (int i = 0; i < OPS_MAX_STRETCHES; i++) {
+        const ops_stretch *stretch = &stretches.at[i];
+        if (stretch->count == 0)
+            continue;
+        int64_t step = stretch->count > 1 ? stretch->direction * stride : 0;
+        dim.spans[dim.span_count++] =
+            (ops_remap_span){dim.size, dim.size + stretch->count,
+                             stretch->start * stride - dim.size * step, step, stretch->is_filler};
+        dim.size += stretch->count;
+    }
+    /* A dim that is one stretch is only a stride, and may vanish or merge as strides do. */
+    ops_remap_span *only = &dim.spans[0];
+    if (dim.span_count == 1 && !only->is_filler) {
+        remap->offset += only->offset;
+        only->offset = 0;
+        if (dim.size == 1)
+            return;
+        const ops_remap_dim *outer = remap->rank ? &remap->dims[remap->rank - 1] : NULL;
+        if (outer && outer->span_count == 1 && !outer->spans[0].is_filler &&
+            outer->spans[0].step == only->step * dim.size) {
+            only->end = dim.size *= outer->size;
+            remap->rank--;
+        }
+    }
+    remap->dims[remap->rank++] = dim;
+}
+
+typedef struct {
+    const ops_remap *remap; /* the outer dims alone */
+    ops_remap_dim rows, columns;
+    int64_t tile_rows, tile_columns, tiles_down, tiles_across;
+    char *output;
+    const char *input, *filler;
+    ops_dtype dtype;
+} remap_job;
+
+/* The offset in the input of the plane at `index`; false if it is all filler. */
+static bool locate_plane(const ops_remap *remap, const int64_t *index, int64_t *offset)
+{
+    *offset = remap->offset;
+    for (int d = 0; d < remap->rank; d++) {
+        const ops_remap_span *span = remap->dims[d].spans;
+        while (index[d] >= span->end)
+            span++;
+        if (span->is_filler)
+            return false;
+        *offset += span->offset + index[d] * span->step;
+    }
+    return true;
+}
+
+static void copy_rectangle(char *to, const char *from, ops_dtype dtype, ops_rectangle r)
+{
+    if (r.to_row == r.columns * r.to_column && r.from_row == r.columns * r.from_column) {
+        r.columns *= r.rows;
+        r.rows = 1;
+    }
+    if (r.from_column == -r.to_column && r.columns * r.to_column >= OPS_REVERSE_LEAST_BYTES)
+        OPS_PICK_LOOPS(ops_reverse_loops)->by_width[ops_dtype_width(dtype)](to, from, &r);
+    else
+        ops_copy_rectangle(to, from, dtype, &r);
+}
+
+static void copy_tile(const remap_job *job, int64_t plane, const int64_t *index, int64_t top,
+                      int64_t left)
+{
+    int64_t offset, size = (int64_t)ops_dtype_size(job->dtype),
+                    row_bytes = job->columns.size * size;
+    bool has_input = locate_plane(job->remap, index, &offset);
+    for (int r = 0; r < job->rows.span_count; r++) {
+        const ops_remap_span *down = &job->rows.spans[r];
+        int64_t row = ops_max(down->begin, top);
+        int64_t rows = ops_min(down->end, top + job->tile_rows) - row;
+        for (int c = 0; rows > 0 && c < job->columns.span_count; c++) {
+            const ops_remap_span *across = &job->columns.spans[c];
+            int64_t column = ops_max(across->begin, left);
+            int64_t columns = ops_min(across->end, left + job->tile_columns) - column;
+            if (columns <= 0)
+                continue;
+            ops_rectangle area = {rows, columns, row_bytes, size};
+            const char *from = job->filler;
+            if (has_input && !down->is_filler && !across->is_filler) {
+                from = job->input + size * (offset + down->offset + row * down->step +
+                                            across->offset + column * across->step);
+                area.from_row = down->step * size;
+                area.from_column = across->step * size;
+            }
+            copy_rectangle(job->output + (plane * job->rows.size + row) * row_bytes + column * size,
+                           from, job->dtype, area);
+        }
+    }
+}
+
+static bool copy_tiles(const void *context, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const remap_job *job = context;
+    const ops_remap *remap = job->remap;
+    int64_t across = begin % job->tiles_across, down = begin / job->tiles_across % job->tiles_down;
+    int64_t plane = begin / job->tiles_across / job->tiles_down;
+    int64_t index[OPS_LENGTH(remap->dims)], rest = plane;
+    for (int d = remap->rank - 1; d >= 0; rest /= remap->dims[d--].size)
+        index[d] = rest % remap->dims[d].size;
+    for (int64_t tile = begin; tile < end; tile++) {
+        copy_tile(job, plane, index, down * job->tile_rows, across * job->tile_columns);
+        if (++across < job->tiles_across)
+            continue;
+        across = 0;
+        if (++down < job->tiles_down)
+            continue;
+        down = 0;
+        plane++;
+        for (int d = remap->rank - 1; d >= 0 && ++index[d] == remap->dims[d].size; d--)
+            index[d] = 0;
+    }
+    return true;
+}
+
+static ops_remap_dim pop_dim(ops_remap *remap)
+{
+    return remap->rank ? remap->dims[--remap->rank] : (ops_remap_dim){1, 1, {{.end = 1}}};
+}
+
+bool ops_remap_run(ops_call *call, ops_remap *remap, const void *filler)
+{
+    const ops_tensor *output = &call->outputs[0].tensor;
+    remap_job job = {
+        .remap = remap,
+        .output = output->data,
+        .input = call->args[0].tensor->data,
+        .filler = filler,
+        .dtype = output->dtype,
+    };
+    job.columns = pop_dim(remap);
+    job.rows = pop_dim(remap);
+    int64_t tile_elements = TILE_BYTES >> ops_dtype_width(output->dtype);
+    job.tile_columns = ops_min(job.columns.size, tile_elements);
+    job.tile_rows = tile_elements / job.tile_columns;
+    job.tiles_across = ops_divide_up(job.columns.size, job.tile_columns);
+    job.tiles_down = ops_divide_up(job.rows.size, job.tile_rows);
+    int64_t tiles = job.tiles_down * job.tiles_across;
+    for (int d = 0; d < remap->rank; d++)
+        tiles *= remap->dims[d].size;
+    return ops_parallel_for(call, tiles, copy_tiles, &job);
+}
+
+bool ops_remap_each_dim(ops_call *call, ops_stretches_fn *stretches_of, const void *filler)
+{
+    const ops_tensor *output = &call->outputs[0].tensor;
+    int order[OPS_MAX_RANK];
+    ops_memory_order(output, order);
+    ops_remap remap;
+    ops_remap_begin(&remap);
+    for (int i = 0; i < output->rank; i++)
+        ops_remap_add(&remap, call->args[0].tensor->strides[order[i]],
+                      stretches_of(call, order[i]));
+    return ops_remap_run(call, &remap, filler);
+}
