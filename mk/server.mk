@@ -1,0 +1,3 @@
+# The server's own checks.
+
+SERVER_LIBS += -lgnutls

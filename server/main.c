@@ -1,0 +1,67 @@
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "server/health_check.h"
+#include "server/models.h"
+#include "server/server.h"
+#include "server/supervise/supervise.h"
+
+enum { EXIT_USAGE = 2 };
+
+static void await_stop(server *running, const sigset_t *signals)
+{
+    for (;;) {
+        int received = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1});
+        if (received == SIGTERM || received == SIGINT)
+            return;
+        if (received == SIGHUP)
+            server_models_reload(running->models);
+        else
+            server_tidy(running);
+    }
+}
+
+static int serve(const server_options *options)
+{
+    /* Left alone, these two rise with use, and freed memory stays with the process. */
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, MIB);
+
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+
+    server *running = server_start(options);
+    if (!running)
+        return EXIT_FAILURE;
+    printf("opserve " OPS_VERSION " listening on %s\n", running->url);
+    fflush(stdout);
+    await_stop(running, &signals);
+
+    /* A second Ctrl-C does not wait for the drain. */
+    sigdelset(&signals, SIGINT);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    server_stop(running);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    static server_options options;
+    signal(SIGPIPE, SIG_IGN);
+    if (!server_read_options(&options, argc, argv))
+        return EXIT_USAGE;
+    if (options.help)
+        server_print_help(stdout);
+    else if (options.version)
+        puts("opserve " OPS_VERSION);
+    else if (options.health_check)
+        return server_check_health(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
+    else
+        return serve(&options);
+    return EXIT_SUCCESS;
+}
