@@ -8,7 +8,7 @@ SUITES := ops api server
 PYTEST = OPSERVE_BIN=$(abspath $(BUILD)/opserve) PYTHONPATH=$(CURDIR)/api/python \
          $(1)/bin/python -m pytest $(PYTEST_FLAGS)
 
-.PHONY: test test-c test-python test-peers $(SUITES:%=test-c-%)
+.PHONY: test-c test-python test-peers $(SUITES:%=test-c-%)
 
 $(BUILD)/tests/ops: $(call objects,$(call sources,tests/ops)) $(BUILD)/libopserve.a
 $(BUILD)/tests/ops: SUITE_LIBS = $(OPS_LIBS)

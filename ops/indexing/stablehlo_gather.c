@@ -6,20 +6,13 @@
 
 #include "ops/indexing/slices.h"
 
-/* How each dim of the result moves through operand and through the offsets. */
-typedef struct {
-    int rank;
-    int64_t shape[OPS_MAX_RANK], operand_strides[OPS_MAX_RANK], offset_strides[OPS_MAX_RANK];
-} result_dims;
-
 static bool is_dropped(const ops_call *call, int dim)
 {
     return ops_ints_find(call->args[HLO_COLLAPSED_SLICE_DIMS].ints, dim) >= 0 ||
            ops_ints_find(call->args[HLO_OPERAND_BATCHING_DIMS].ints, dim) >= 0;
 }
 
-/* Returns the number of index vectors. */
-static int64_t find_dims(const ops_call *call, result_dims *dims)
+int64_t ops_hlo_find_dims(const ops_call *call, ops_hlo_dims *dims)
 {
     const ops_value *args = call->args;
     const ops_tensor *operand = args[HLO_OPERAND].tensor, *indices = args[HLO_START_INDICES].tensor;
@@ -51,8 +44,8 @@ static bool infer(ops_call *call)
 {
     if (!ops_check_stablehlo_gather(call))
         return false;
-    result_dims dims;
-    int64_t vectors = find_dims(call, &dims);
+    ops_hlo_dims dims;
+    int64_t vectors = ops_hlo_find_dims(call, &dims);
     const ops_output *output =
         ops_add_output(call, call->args[HLO_OPERAND].tensor->dtype, dims.rank, dims.shape);
     if (!output || ops_element_count(&output->tensor) == 0)
@@ -127,8 +120,8 @@ static bool run(ops_call *call)
 {
     const ops_tensor *operand = call->args[HLO_OPERAND].tensor;
     const ops_tensor *indices = call->args[HLO_START_INDICES].tensor;
-    result_dims dims;
-    int64_t vectors = find_dims(call, &dims);
+    ops_hlo_dims dims;
+    int64_t vectors = ops_hlo_find_dims(call, &dims);
     int vector_dim = (int)call->args[HLO_INDEX_VECTOR_DIM].integer;
     offsets_job job = {call, ops_shape_product(indices, vector_dim + 1, indices->rank)};
     if (!ops_parallel_part(call, vectors, vectors, find_offsets, &job))

@@ -18,6 +18,15 @@ enum {
 
 bool ops_check_stablehlo_gather(ops_call *call);
 
+/* How each dim of the result moves through operand and through the index vectors. */
+typedef struct {
+    int rank;
+    int64_t shape[OPS_MAX_RANK], operand_strides[OPS_MAX_RANK], offset_strides[OPS_MAX_RANK];
+} ops_hlo_dims;
+
+/* For a checked call. Returns the number of index vectors. */
+int64_t ops_hlo_find_dims(const ops_call *call, ops_hlo_dims *dims);
+
 /* Where `value` is in the list, or -1. */
 static inline int ops_ints_find(ops_ints list, int64_t value)
 {

@@ -12,7 +12,7 @@ enum { TILE_BYTES = 8 << 10 };
 typedef struct {
     ops_call *call;
     ops_window window;
-    ops_dtype dtype; /* that the work is done in */
+    ops_dtype dtype;
     int64_t element_size, rows;
     bool wants_indices;
     uint64_t lowest; /* the bytes of the value that stands for padding */
@@ -27,15 +27,6 @@ typedef struct {
 static const ops_max_loops *loops_for(ops_dtype dtype)
 {
     return &OPS_PICK_LOOPS(ops_max_pool_loops)->by_dtype[dtype];
-}
-
-/* The dtype itself if it has loops, or else one that holds all its values exactly. */
-static ops_dtype working_dtype(ops_dtype dtype, bool wants_indices)
-{
-    const ops_max_loops *loops = loops_for(dtype);
-    if (wants_indices ? loops->contest_positions : loops->contest)
-        return dtype;
-    return ops_dtype_size(dtype) <= 2 ? OPS_FLOAT32 : OPS_FLOAT64;
 }
 
 static int64_t span(const ops_window *window, int64_t count)
@@ -86,13 +77,13 @@ static void choose_tiles(pooling *p)
     p->capacity &= -64;
 }
 
-static uint64_t lowest_value(ops_dtype dtype, ops_dtype working)
+static uint64_t lowest_value(ops_dtype dtype)
 {
     ops_scalar lowest = {OPS_FLOAT64, .real = -INFINITY};
     if (!ops_dtype_in(dtype, OPS_FLOATS))
         lowest = (ops_scalar){OPS_INT64, .integer = ops_dtype_min(dtype)};
     uint64_t bytes = 0;
-    ops_cast(&bytes, working, &lowest.integer, lowest.dtype, 1);
+    ops_cast(&bytes, dtype, &lowest.integer, lowest.dtype, 1);
     return bytes;
 }
 
@@ -103,9 +94,9 @@ static bool describe(ops_call *call, pooling *p)
     *p = (pooling){call, .wants_indices = call->args[RETURN_INDICES].flag};
     if (!ops_read_windows(call, &args, 1, &p->window))
         return false;
-    p->dtype = working_dtype(input->dtype, p->wants_indices);
+    p->dtype = input->dtype;
     p->element_size = (int64_t)ops_dtype_size(p->dtype);
-    p->lowest = lowest_value(input->dtype, p->dtype);
+    p->lowest = lowest_value(p->dtype);
     p->rows = ops_shape_product(input, 0, input->rank - 1);
     if (p->rows == 0)
         return true;
@@ -130,12 +121,10 @@ static bool infer(ops_call *call)
         return false;
     ops_tensor result = *input;
     result.shape[result.rank - 1] = p.window.count;
-    ops_output *output = ops_add_output(call, input->dtype, result.rank, result.shape);
-    if (!output || (p.wants_indices && !ops_add_output(call, OPS_INT64, result.rank, result.shape)))
+    if (!ops_add_output(call, input->dtype, result.rank, result.shape) ||
+        (p.wants_indices && !ops_add_output(call, OPS_INT64, result.rank, result.shape)))
         return false;
 
-    ops_read_as(call, INPUT, p.dtype);
-    output->computed_as = p.dtype;
     ops_set_cost(call, ops_element_count(&result), p.cost_per_window);
     int64_t candidate_size = p.element_size + (p.wants_indices ? 8 : 0);
     return ops_need_scratch(

@@ -120,30 +120,25 @@ OPS_INLINE int64_t choose(bool first, int64_t if_first, int64_t otherwise)
             *number = at;                                                                   \
     }
 
-/* X(dtype, type, rule). Positions are kept only beside the wide types. */
-#define NARROW_TYPES(X)                \
-    X(UINT8, uint8_t, WHOLE_BEATS)     \
-    X(INT8, int8_t, WHOLE_BEATS)       \
-    X(INT16, int16_t, WHOLE_BEATS)     \
-    X(INT32, int32_t, WHOLE_BEATS)     \
-    X(FLOAT16, int16_t, FLOAT16_BEATS) \
-    X(BFLOAT16, int16_t, BFLOAT16_BEATS)
-#define WIDE_TYPES(X)                \
-    X(UINT64, uint64_t, WHOLE_BEATS) \
-    X(INT64, int64_t, WHOLE_BEATS)   \
-    X(FLOAT32, float, REAL_BEATS)    \
+#define EACH_DTYPE(X)                    \
+    X(UINT8, uint8_t, WHOLE_BEATS)       \
+    X(INT8, int8_t, WHOLE_BEATS)         \
+    X(UINT16, uint16_t, WHOLE_BEATS)     \
+    X(INT16, int16_t, WHOLE_BEATS)       \
+    X(UINT32, uint32_t, WHOLE_BEATS)     \
+    X(INT32, int32_t, WHOLE_BEATS)       \
+    X(UINT64, uint64_t, WHOLE_BEATS)     \
+    X(INT64, int64_t, WHOLE_BEATS)       \
+    X(FLOAT16, int16_t, FLOAT16_BEATS)   \
+    X(BFLOAT16, int16_t, BFLOAT16_BEATS) \
+    X(FLOAT32, float, REAL_BEATS)        \
     X(FLOAT64, double, REAL_BEATS)
 
 #pragma GCC diagnostic ignored "-Wtype-limits" /* 0 never beats an unsigned value */
-NARROW_TYPES(DEFINE_CONTEST)
-WIDE_TYPES(DEFINE_CONTEST)
-WIDE_TYPES(DEFINE_POSITIONS)
-NARROW_TYPES(DEFINE_SCAN)
-WIDE_TYPES(DEFINE_SCAN)
+EACH_DTYPE(DEFINE_CONTEST)
+EACH_DTYPE(DEFINE_POSITIONS)
+EACH_DTYPE(DEFINE_SCAN)
 
-#define NARROW_ENTRY(name, type, beats) [OPS_##name] = {contest_##name, NULL, scan_##name},
-#define WIDE_ENTRY(name, type, beats) \
-    [OPS_##name] = {contest_##name, positions_##name, scan_##name},
+#define ENTRY(name, type, beats) [OPS_##name] = {contest_##name, positions_##name, scan_##name},
 
-const ops_max_table OPS_LOOPS(ops_max_pool_loops) = {
-    {NARROW_TYPES(NARROW_ENTRY) WIDE_TYPES(WIDE_ENTRY)}};
+const ops_max_table OPS_LOOPS(ops_max_pool_loops) = {{EACH_DTYPE(ENTRY)}};

@@ -18,7 +18,6 @@ typedef struct {
  * idempotent, a window's winner can be found from those of parts that cover it and may overlap. */
 typedef struct {
     void (*contest)(ops_candidates out, ops_candidates in, const ops_contest *contest);
-    /* The same with positions; NULL for a dtype that must be widened first. */
     void (*contest_positions)(ops_candidates out, ops_candidates in, const ops_contest *contest);
     /* Stores the winner of `count` values, `step` apart, and its number if that is wanted. */
     void (*scan)(void *winner, int64_t *number, const void *values, int64_t count, int64_t step);
