@@ -5,8 +5,10 @@
  * is handled at a time. If a callback hangs, the server kills the driver's process group.
  *
  * What a driver may count on:
- * - Every shape is known: ops_plan_call and ops_plan_tensor never give NULL. Tensors are row-major.
- * - Constant slots have their data. Input slots have none until `run`.
+ * - Every shape is known: ops_plan_call and ops_plan_tensor never give NULL. Inputs, constants
+ *   and results are row-major; the strides of other tensors are the CPU's, and mean nothing here.
+ * - Constant slots have their data. Input slots have none until `run`. When the server only asks
+ *   what is supported, it passes weights off as inputs.
  * - Indices were checked (ops_op.check_data), except those that the op itself clamps.
  * - A `picked` argument is never a Python scalar: the server sends a rank-0 tensor of the result's
  *   dtype. Other operands may be constants with `is_scalar`.
@@ -20,7 +22,7 @@
 
 #include "ops/graph/graph.h"
 
-enum { DRIVER_MAX_TOOLS = 8 };
+enum { DRIVER_MAX_TOOLS = 8, DRIVER_MAX_FIGURES = 8 };
 
 typedef struct {
     const char *name, *version;
@@ -53,6 +55,10 @@ typedef struct {
         bool given;
         int64_t cycles, sram_bytes;
         double seconds;
+        struct {
+            const char *name;
+            int64_t value;
+        } more[DRIVER_MAX_FIGURES + 1]; /* ending at the first without a name */
     } estimate;
     void *state; /* for the driver */
 } driver_program;
@@ -84,7 +90,7 @@ typedef struct {
     /* Whether the backend takes one node, by rules alone: quick, and with no tool. */
     bool (*supports)(const driver_job *job, int node, driver_error *error);
     /* Optional. Called once `supports` has passed every node, on a backend that can run. It may
-     * still refuse; the server then offers the nodes one by one. */
+     * still refuse, as `run` may; the server then offers the nodes one by one. */
     bool (*compile)(const driver_job *job, driver_program *program, driver_error *error);
     bool (*run)(const driver_job *job, const driver_program *program, const driver_run *run,
                 driver_error *error);
@@ -100,5 +106,9 @@ typedef struct {
     char text[PATH_MAX];
 } driver_path;
 
-/* `relative` under the installed NPU tools: $OPSERVE_NPU_DIR, or else "npu" beside the program. */
-driver_path driver_tool_path(const char *relative);
+/* The first match of a glob pattern under the installed NPU tools, or "" if there is none. They are
+ * in $OPSERVE_NPU_DIR, or else in "npu" beside the program. */
+driver_path driver_tool_path(const char *pattern);
+
+/* The same under the site-packages of the Python environment there. */
+driver_path driver_package_path(const char *pattern);

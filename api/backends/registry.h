@@ -1,0 +1,53 @@
+/* The backends that drivers have described, and lists of their names. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "api/backends/link.h"
+
+#define API_CPU "cpu"
+
+typedef struct {
+    const char *name, *device;
+    const char *missing; /* why it cannot run, or NULL */
+    bool emulated;
+    const cJSON *variants, *memory_modes, *tools; /* each may be NULL */
+    api_link *link;
+} api_backend;
+
+typedef struct {
+    api_link *link;
+    ops_arena arena;
+    const api_backend *backends;
+    int backend_count;
+    atomic_bool is_described; /* publishes the three above */
+} api_driver;
+
+typedef struct api_backends {
+    const char *defaults;
+    int driver_count;
+    api_driver drivers[];
+} api_backends;
+
+/* Visits the described backends: start with `{.registry = ...}`, which may be NULL. */
+typedef struct {
+    const api_backends *registry;
+    int driver, next;
+} api_backend_cursor;
+
+const api_backend *api_next_backend(api_backend_cursor *cursor);
+
+/* A name from a list, cut short if it is too long to be any backend's. */
+typedef struct {
+    char text[80];
+} api_backend_name;
+
+/* Takes the next name off `*list`, which is NULL after the last. */
+api_backend_name api_next_name(const char **list);
+
+/* The entry of a JSON array that is `word` in any letter case, or NULL. */
+const char *api_find_word(const cJSON *words, const char *word);
+
+/* Finds NAME or NAME-VARIANT. `*backend` is NULL for cpu. */
+bool api_find_backend(const api_backends *registry, const char *name, const api_backend **backend,
+                      const char **variant, api_problem *problem);

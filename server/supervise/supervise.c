@@ -1,0 +1,91 @@
+#include "server/supervise/supervise.h"
+
+#include <err.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "ops/core/parallel.h"
+#include "server/supervise/keeper.h"
+
+/* Most drivers are up by then, so that the first request finds their backends. */
+#define STARTUP_WAIT INT64_C(2000000000)
+
+struct server_drivers {
+    struct api_backends *registry;
+    api_link **links;
+    int count;
+    server_keeper keepers[];
+};
+
+static bool start_all(server_drivers *drivers, const char *const *specs, int count,
+                      const char *default_backends)
+{
+    for (; drivers->count < count; drivers->count++) {
+        server_keeper *keeper = &drivers->keepers[drivers->count];
+        if (!server_init_keeper(keeper, specs[drivers->count], drivers->count))
+            return false;
+        drivers->links[drivers->count] = &keeper->link;
+    }
+    drivers->registry = api_backends_new(drivers->links, count, default_backends);
+    if (!drivers->registry) {
+        warnx("out of memory");
+        return false;
+    }
+    for (int i = 0; i < count; i++)
+        if (!server_start_keeper(&drivers->keepers[i], drivers->registry))
+            return false;
+
+    int64_t deadline = ops_now() + STARTUP_WAIT;
+    for (int i = 0; i < count; i++)
+        server_await_keeper(&drivers->keepers[i], deadline);
+    api_problem problem;
+    if (api_check_backends(drivers->registry, &problem) || problem.kind == API_NOT_READY)
+        return true;
+    if (count == 0) /* otherwise the last driver to come up has said so */
+        warnx("--backend: %s", problem.detail);
+    return false;
+}
+
+server_drivers *server_start_drivers(const char *const *specs, int count,
+                                     const char *default_backends, api_service *service)
+{
+    signal(SIGPIPE, SIG_IGN);
+    server_drivers *drivers = calloc(1, sizeof *drivers + (size_t)count * sizeof(server_keeper));
+    api_link **links = calloc((size_t)count + 1, sizeof *links);
+    if (!drivers || !links) {
+        warnx("out of memory");
+        free(drivers);
+        free(links);
+        return NULL;
+    }
+    drivers->links = links;
+    if (!start_all(drivers, specs, count, default_backends)) {
+        server_free_drivers(drivers);
+        return NULL;
+    }
+    if (count > 0)
+        service->backends = drivers->registry;
+    return drivers;
+}
+
+bool server_drivers_ready(const server_drivers *drivers)
+{
+    api_problem problem;
+    return api_check_backends(drivers->registry, &problem);
+}
+
+void server_stop_drivers(server_drivers *drivers)
+{
+    for (int i = 0; i < drivers->count; i++)
+        server_stop_keeper(&drivers->keepers[i]);
+}
+
+void server_free_drivers(server_drivers *drivers)
+{
+    if (!drivers)
+        return;
+    server_stop_drivers(drivers);
+    api_backends_free(drivers->registry);
+    free(drivers->links);
+    free(drivers);
+}
