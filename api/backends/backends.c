@@ -123,15 +123,15 @@ static bool deliver(api_placement *placement, const ops_tensor *outputs)
     const api_flow *flow = &placement->flow;
     for (int i = 0; i < flow->graph.output_count; i++) {
         ops_result *result = &exchange->call->results[i];
-        size_t size = ops_byte_count(&outputs[i]);
-        void *buffer = result->tensor.data;
-        /* What no node computed may lie outside the arena, in a model. */
-        if (!buffer && flow->slots[flow->graph.outputs[i]].producer < 0 &&
-            !(buffer = ops_arena_alloc(exchange->arena, size)))
-            return api_fail_memory(exchange);
         *result = (ops_result){result->name, outputs[i]};
-        if (buffer && size > 0)
-            result->tensor.data = memcpy(buffer, outputs[i].data, size);
+        if (flow->graph.slots[flow->graph.outputs[i]].role != OPS_SLOT_CONSTANT)
+            continue;
+        /* A reply must not point into a model. */
+        size_t size = ops_byte_count(&outputs[i]);
+        result->tensor.data = ops_arena_alloc(exchange->arena, size);
+        if (!result->tensor.data)
+            return api_fail_memory(exchange);
+        memcpy(result->tensor.data, outputs[i].data, size);
     }
     return true;
 }

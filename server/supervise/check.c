@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/backends/registry.h"
+#include "api/call.h"
 #include "api/endpoints.h"
 #include "ops/core/dtype.h"
 #include "ops/core/parallel.h"
