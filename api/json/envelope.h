@@ -11,7 +11,8 @@
 #include "api/exchange.h"
 
 enum {
-    API_MAX_ENVELOPE = 2 << 20, /* bytes of a request's JSON, tensor data and spacing aside */
+    /* Bytes of a request's JSON, tensor data and spacing aside. A value counts for at least 8. */
+    API_MAX_ENVELOPE = 2 << 20,
     API_MAX_JSON_DEPTH = 64,
 };
 
@@ -46,6 +47,9 @@ bool api_json_int64(const cJSON *node, int64_t *value);
 /* False unless it is a number within float64's range, or "NaN", "Infinity" or "-Infinity". */
 bool api_json_double(const cJSON *node, double *value);
 
+/* A Python number: a boolean, an integer (which may be quoted), or else as api_json_double. */
+bool api_json_scalar(const cJSON *node, ops_scalar *value);
+
 /* For messages: a number or string as written and cut short, "an array", "nothing" and so on. */
 api_pointer api_json_describe(const cJSON *node);
 
@@ -58,16 +62,17 @@ bool api_json_check_keys(const cJSON *object, const char *const *known, const ch
 
 /* Each adds to an object, or with a NULL `key` to an array, and returns the new node. They return
  * NULL if memory ran out or `parent` is NULL, as cJSON_Add*ToObject do. */
+cJSON *api_json_add_object(cJSON *parent, const char *key);
 cJSON *api_json_add_int64(cJSON *parent, const char *key, int64_t value);
 cJSON *api_json_add_double(cJSON *parent, const char *key, double value); /* NaN goes in quotes */
 cJSON *api_json_add_ints(cJSON *parent, const char *key, const int64_t *values, int count);
-cJSON *api_json_add_text(cJSON *parent, const char *key, const char *text); /* mends bad UTF-8 */
+cJSON *api_json_add_text(cJSON *parent, const char *key, const char *text);
 /* A size whose bit is set in `unknown_dims` is null. */
 cJSON *api_json_add_shape(cJSON *parent, const char *key, const ops_tensor *tensor,
                           uint32_t unknown_dims);
 
-/* Compact text with a NUL after it. `data` is NULL if `node` is NULL or if the arena has ever
- * failed, so a tree may be built without checking each step. */
+/* Compact, valid UTF-8 with a NUL after it. `data` is NULL if `node` is NULL or if the arena has
+ * ever failed, so a tree may be built without checking each step. */
 api_bytes api_json_print(const cJSON *node, ops_arena *arena);
 
 /* Makes the tree a 200 reply, or reports that memory ran out as api_json_print does. */
@@ -76,6 +81,9 @@ bool api_reply_json(api_exchange *exchange, const cJSON *node);
 /* Writes `text` as a JSON string and a NUL, mending bad UTF-8, and returns its length. `to` holds
  * 6 bytes for each of `text`, and 3 more. */
 size_t api_json_quote(char *to, const char *text);
+
+/* Writes at most 20 digits and a sign, with no NUL, and returns their end. */
+char *api_format_int64(char *to, int64_t value);
 
 /* Replaces each byte that is no part of valid UTF-8 with '?'. */
 void api_mend_utf8(char *text);

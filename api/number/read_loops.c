@@ -1,0 +1,329 @@
+/* Text to elements, for the usual spellings. Each reader of one element returns its end, or NULL to
+ * leave it to decimal.c. */
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "api/number/lists.h"
+#include "api/number/powers.h"
+#include "api/number/words.h"
+#include "ops/core/dtype.h"
+#include "ops/core/half.h"
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* ---- Integers ---- */
+
+/* The value of the `count` digits at `at`, for 0 to 8 of them. */
+OPS_INLINE uint64_t leading_value(const char *at, unsigned count)
+{
+    unsigned half_shift = 32 - 4 * count;
+    return api_word_value(api_load_word(at) << half_shift << half_shift);
+}
+
+/* Appends up to 19 digits in all to `*value`, and returns the end of those taken. */
+OPS_INLINE const char *append_digits(const char *at, int room, uint64_t *value)
+{
+    for (;; at += 8, room -= 8) {
+        uint64_t others = api_non_digits(api_load_word(at));
+        int count = others ? __builtin_ctzll(others) / 8 : 8;
+        count = count < room ? count : room;
+        *value = *value * api_powers.integers[count] + leading_value(at, (unsigned)count);
+        if (count < 8)
+            return at + count;
+    }
+}
+
+typedef struct {
+    uint64_t of_sign[2]; /* the largest magnitude */
+} integer_limits;
+
+OPS_INLINE const char *read_integer(const char *at, const integer_limits *limits, uint64_t *value)
+{
+    uint64_t word = api_load_word(at);
+    uint64_t negative = (uint8_t)word == '-';
+    word += negative * ('0' - '-'); /* the sign becomes a leading zero */
+    uint64_t others = api_non_digits(word);
+    const char *end;
+    uint64_t magnitude;
+    if (UNLIKELY(!others)) {
+        magnitude = api_word_value(word);
+        end = append_digits(at + 8, 11 + (int)negative, &magnitude);
+        if (api_is_digit(*end))
+            return NULL;
+    } else {
+        unsigned top_bit = (unsigned)__builtin_ctzll(others);
+        magnitude = api_word_value(word << ((71 - top_bit) & 63));
+        end = at + top_bit / 8;
+    }
+    size_t count = (size_t)(end - at) - negative;
+    /* Too small a value for its length has a leading zero. */
+    if (UNLIKELY(!count || (magnitude | (count == 1)) < api_powers.integers[count - 1] ||
+                 magnitude > limits->of_sign[negative]))
+        return NULL;
+    if (UNLIKELY(*end != ',' && (*end == '.' || (*end | 0x20) == 'e')))
+        return NULL;
+    *value = (magnitude ^ -negative) + negative;
+    return end;
+}
+
+OPS_INLINE const char *read_bool(const char *at, uint64_t *value)
+{
+    uint64_t word = api_load_word(at);
+    bool is_true = (uint32_t)word == (uint32_t)api_load_word("true\0\0\0");
+    bool is_false = word << 24 == api_load_word("false\0\0") << 24;
+    *value = is_true;
+    return UNLIKELY(is_true == is_false) ? NULL : at + 5 - is_true;
+}
+
+/* ---- A float's digits ---- */
+
+/* The value lies between `digits` and `digits` + `dropped`, times 10^`exponent`. */
+typedef struct {
+    uint64_t negative;
+    uint64_t digits, dropped;
+    int exponent;
+} float_digits;
+
+enum { PLAIN_FLOAT_DIGITS = 7 }; /* float32 holds every integer of this length */
+
+#ifdef __AVX2__
+
+/* All bits are set in the bytes from `first` on. */
+OPS_INLINE __m128i bytes_from(size_t first)
+{
+    static const uint64_t window[4] __attribute__((aligned(32))) = {0, 0, UINT64_MAX, UINT64_MAX};
+    return _mm_loadu_si128((const __m128i *)((const char *)window + 16 - first));
+}
+
+/* The first `count` digits, at most 15, with zeros after them to make 15. A point follows the first
+ * `whole` of them. */
+OPS_INLINE uint64_t fifteen_digits(const char *at, size_t whole, size_t count)
+{
+    const __m128i places = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m128i from = _mm_or_si128(_mm_sub_epi8(places, bytes_from(whole)), bytes_from(count));
+    __m128i text = _mm_loadu_si128((const __m128i *)at);
+    __m128i digits = _mm_shuffle_epi8(_mm_sub_epi8(text, _mm_set1_epi8('0')), from);
+    __m128i pairs = _mm_maddubs_epi16(
+        digits, _mm_setr_epi8(10, 1, 10, 1, 10, 1, 10, 1, 10, 1, 10, 1, 10, 1, 1, 0));
+    __m128i fours = _mm_madd_epi16(pairs, _mm_setr_epi16(100, 1, 100, 1, 100, 1, 10, 1));
+    __m128i eights = _mm_madd_epi16(_mm_packus_epi32(fours, fours),
+                                    _mm_setr_epi16(10000, 1, 1000, 1, 0, 0, 0, 0));
+    uint64_t both = (uint64_t)_mm_cvtsi128_si64(eights);
+    return (both & UINT32_MAX) * 10000000 + (both >> 32);
+}
+
+/* All but the exponent. Unless `exactly`, digits past the first 15 are dropped. */
+OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digits *number)
+{
+    __m256i text = _mm256_loadu_si256((const __m256i *)at);
+    __m256i moved = _mm256_add_epi8(text, _mm256_set1_epi8(0x80 - '0'));
+    uint32_t others =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(moved, _mm256_set1_epi8(-0x80 + 9)));
+    uint32_t negative = *at == '-';
+    others &= ~negative;
+    size_t point = _tzcnt_u32(others);
+    size_t length = _tzcnt_u32(_blsr_u32(others));
+    size_t whole = point - negative;
+    size_t count = length - negative - 1;
+    if (UNLIKELY(at[point] != '.')) {
+        length = point;
+        count = whole;
+        if (whole > PLAIN_FLOAT_DIGITS)
+            return NULL;
+    } else if (UNLIKELY(count == whole || length == 32)) {
+        return NULL;
+    }
+    const char *first = at + negative;
+    if (UNLIKELY(whole - 1 >= 15 || (whole > 1) & (*first == '0')))
+        return NULL;
+
+    size_t taken = count < 15 ? count : 15;
+    *number =
+        (float_digits){negative, fifteen_digits(first, whole, taken), count > 15, (int)whole - 15};
+    if (exactly) {
+        size_t more = count - taken;
+        if (UNLIKELY(more > 8 ||
+                     __builtin_mul_overflow(number->digits, api_powers.integers[more],
+                                            &number->digits) ||
+                     __builtin_add_overflow(number->digits, leading_value(first + 16, more),
+                                            &number->digits)))
+            return NULL;
+        number->exponent -= (int)more;
+    }
+    return at + length;
+}
+
+#else
+
+OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digits *number)
+{
+    (void)exactly;
+    *number = (float_digits){.negative = *at == '-'};
+    const char *first = at + number->negative;
+    const char *point = append_digits(first, PLAIN_FLOAT_DIGITS, &number->digits);
+    int whole = (int)(point - first);
+    if (UNLIKELY(!whole || (whole > 1) & (*first == '0')))
+        return NULL;
+    if (*point != '.')
+        return api_is_digit(*point) ? NULL : point;
+    const char *end = append_digits(point + 1, 19 - whole + !number->digits, &number->digits);
+    number->exponent = (int)(point + 1 - end);
+    return UNLIKELY(!number->exponent || api_is_digit(*end)) ? NULL : end;
+}
+
+#endif
+
+/* Leaves an exponent that lies in [lowest, highest], given that an unscaled one does. */
+OPS_INLINE const char *read_digits(const char *at, bool exactly, int lowest, int highest,
+                                   float_digits *number)
+{
+    at = read_significand(at, exactly, number);
+    if (UNLIKELY(!at) || (*at | 0x20) != 'e')
+        return at;
+    int sign = at[1] == '-' ? -1 : 1;
+    const char *first = at + 1 + (at[1] == '-' || at[1] == '+');
+    int value = 0;
+    for (at = first; api_is_digit(*at) && value < 1000; at++)
+        value = value * 10 + (*at - '0');
+    number->exponent += sign * value;
+    return at == first || number->exponent < lowest || number->exponent > highest ? NULL : at;
+}
+
+/* ---- Rounding ---- */
+
+/* If a bound on each side of the value rounds to the same float, so does the value. */
+OPS_INLINE const char *read_float32(const char *at, uint64_t *bits)
+{
+    float_digits number;
+    at = read_digits(at, false, API_LOWEST_REAL_POWER, API_HIGHEST_REAL_POWER, &number);
+    if (UNLIKELY(!at || (int64_t)number.digits < 0))
+        return NULL;
+    int index = number.exponent - API_LOWEST_REAL_POWER;
+    uint32_t below =
+        ops_float_bits((float)((double)(int64_t)number.digits * api_powers.bounds[index].below));
+    uint32_t above = ops_float_bits((float)((double)(int64_t)(number.digits + number.dropped) *
+                                            api_powers.bounds[index].above));
+    *bits = below | number.negative << 31;
+    return UNLIKELY(below != above || above == 0x7F800000) ? NULL : at;
+}
+
+/* Rounding a second time is safe unless the first gave a tie. */
+OPS_INLINE const char *read_half(const char *at, ops_dtype dtype, uint64_t *bits)
+{
+    uint64_t wide;
+    at = read_float32(at, &wide);
+    if (UNLIKELY(!at))
+        return NULL;
+    float value = ops_float_from_bits((uint32_t)wide);
+    if (dtype == OPS_BFLOAT16) {
+        *bits = (wide + 0x8000) >> 16;
+        return UNLIKELY((wide & 0xFFFF) == 0x8000 || (*bits & 0x7FFF) == 0x7F80) ? NULL : at;
+    }
+    *bits = ops_float_to_float16(value);
+    /* Below 2^-14 a tie lies at a higher bit, so any short value there is passed on. */
+    uint32_t magnitude = wide & 0x7FFFFFFF;
+    bool may_be_tie = (wide & 0x1FFF) == (magnitude - 1 < (113U << 23) - 1 ? 0 : 0x1000);
+    return UNLIKELY(may_be_tie || (*bits & 0x7FFF) == 0x7C00) ? NULL : at;
+}
+
+/* Eisel and Lemire's first step, for normal results: the product is at most 2 units too small. */
+OPS_INLINE const char *read_float64(const char *at, uint64_t *bits)
+{
+    float_digits number;
+    at = read_digits(at, true, -307, 288, &number);
+    if (UNLIKELY(!at))
+        return NULL;
+    int spare = __builtin_clzll(number.digits | 1);
+    uint64_t power = api_power_of_ten(number.exponent).high;
+    uint64_t product = (uint64_t)((api_uint128)(number.digits << spare) * power >> 64);
+    int top = (int)(product >> 63);
+    uint64_t half = 1ULL << (9 + top);
+    if (UNLIKELY((product & (2 * half - 1)) - half + 1 <= 1))
+        return NULL;
+    uint64_t field = (uint64_t)(api_log2_of_pow10(number.exponent) - spare + top + 1085);
+    uint64_t magnitude = (field << 52) + (((product >> (9 + top)) + 1) >> 1);
+    *bits = (magnitude & -(uint64_t)(number.digits != 0)) | number.negative << 63;
+    return at;
+}
+
+/* ---- Lists ---- */
+
+OPS_INLINE const char *read_element(const char *at, ops_dtype kind, const integer_limits *limits,
+                                    uint64_t *bits)
+{
+    switch (kind) {
+    case OPS_BOOL:
+        return read_bool(at, bits);
+    case OPS_FLOAT16:
+    case OPS_BFLOAT16:
+        return read_half(at, kind, bits);
+    case OPS_FLOAT32:
+        return read_float32(at, bits);
+    case OPS_FLOAT64:
+        return read_float64(at, bits);
+    default:
+        return read_integer(at, limits, bits);
+    }
+}
+
+/* `kind` is a constant: the dtype, or for an integer any of its width. */
+OPS_INLINE int64_t read_list(const char **cursor, char *values, ops_dtype dtype, int64_t count,
+                             ops_dtype kind)
+{
+    integer_limits limits = {{0}};
+    if (ops_dtype_in(kind, OPS_INTEGERS)) {
+        bool is_signed = ops_dtype_in(dtype, OPS_SIGNED);
+        limits.of_sign[0] = UINT64_MAX >> (64 - 8 * ops_dtype_size(kind) + is_signed);
+        limits.of_sign[1] = is_signed ? limits.of_sign[0] + 1 : 0;
+    }
+    const char *end = *cursor;
+    int64_t done = 0;
+    for (const char *at = end; done < count;) {
+        uint64_t bits;
+        at = read_element(at, kind, &limits, &bits);
+        if (UNLIKELY(!at))
+            break;
+        memcpy(values + done++ * ops_dtype_size(kind), &bits, ops_dtype_size(kind));
+        end = at;
+        if (UNLIKELY(*at++ != ','))
+            break;
+        if ((unsigned char)*at > ' ')
+            continue;
+        at = *at == ' ' && (unsigned char)at[1] > ' ' ? at + 1 : api_skip_space(at);
+    }
+    *cursor = end;
+    return done;
+}
+
+#define LIST_READER(name, kind)                                                        \
+    static int64_t name(const char **at, void *values, ops_dtype dtype, int64_t count) \
+    {                                                                                  \
+        return read_list(at, values, dtype, count, kind);                              \
+    }
+
+LIST_READER(read_bool_words, OPS_BOOL)
+LIST_READER(read_8_bits, OPS_INT8)
+LIST_READER(read_16_bits, OPS_INT16)
+LIST_READER(read_32_bits, OPS_INT32)
+LIST_READER(read_64_bits, OPS_INT64)
+LIST_READER(read_float16s, OPS_FLOAT16)
+LIST_READER(read_bfloat16s, OPS_BFLOAT16)
+LIST_READER(read_float32s, OPS_FLOAT32)
+LIST_READER(read_float64s, OPS_FLOAT64)
+
+const api_list_readers OPS_LOOPS(api_readers) = {{
+    read_bool_words,
+    read_8_bits,
+    read_8_bits,
+    read_16_bits,
+    read_16_bits,
+    read_32_bits,
+    read_32_bits,
+    read_64_bits,
+    read_64_bits,
+    read_float16s,
+    read_bfloat16s,
+    read_float32s,
+    read_float64s,
+}};
