@@ -6,13 +6,17 @@
 enum { API_MAX_NODES = 1 << 15 };
 
 /* For API_OP and API_GRAPH: sets the call's `options` and `plan`. An op's params may be in
- * `request` or the query, and a string stands for its query spelling ("1,2,2", "true") in both. */
+ * `request` or the query. If the exchange `speaks_v2`, a string in `request` stands for its query
+ * spelling ("1,2,2", "true"). Leaves each input's tensor in the call's `inputs`. */
 bool api_bind(api_exchange *exchange);
 
-/* After the run: checks the request's `out` against a result whose shape depended on data. */
+/* After the run: checks the request's `out` against the first result, now that it is settled. */
 bool api_check_settled_out(api_exchange *exchange);
 
 /* ---- The parts, for models and drivers ---- */
+
+/* Whether `key` is backend, verify or another option. */
+bool api_is_option(const char *key);
 
 /* Sets the call's `options` from the query. Any other key is an error, but for an op's params. */
 bool api_bind_options(api_exchange *exchange);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/json/data.h"
+#include "api/json/text.h"
 #include "ops/core/dtype.h"
 #include "ops/core/error.h"
 #include "ops/core/tensor.h"
@@ -28,16 +29,6 @@ static api_pointer pointer_of(const api_tensor_reader *reader, const char *key)
     api_pointer copy;
     snprintf(copy.text, sizeof copy.text, "%s", text);
     return copy;
-}
-
-/* For a problem whose pointer was made as if the tensor lay at the root. Returns false. */
-static bool place_problem(const api_tensor_reader *reader)
-{
-    api_problem *problem = reader->problem;
-    api_pointer whole = pointer_of(reader, NULL);
-    strncat(whole.text, problem->pointer, sizeof whole.text - 1 - strlen(whole.text));
-    memcpy(problem->pointer, whole.text, sizeof problem->pointer);
-    return false;
 }
 
 static bool fail_memory(const api_tensor_reader *reader)
@@ -252,7 +243,7 @@ static bool read_object(const api_tensor_reader *reader, const cJSON *node, ops_
     if (!api_json_check_keys(node, keys, "", reader->problem) ||
         (dtype && !api_json_read_dtype(dtype, "/dtype", &tensor->dtype, reader->problem)) ||
         (shape && !api_json_read_shape(shape, "/shape", tensor, reader->problem)))
-        return place_problem(reader);
+        return api_place_problem(reader->problem, pointer_of(reader, NULL).text);
     if (shape && !data && reader->data_optional)
         return check_size(reader, tensor);
 
@@ -270,6 +261,18 @@ static bool read_bare(const api_tensor_reader *reader, const cJSON *node, ops_te
            finish_reading(&self, false, tensor);
 }
 
+/* 2 stands for 2.0, or 2.0 for 2, where only the other is allowed. */
+static void substitute_scalar(ops_scalar *scalar, const cJSON *node, ops_dtype_set allowed)
+{
+    int64_t whole;
+    if (ops_dtype_in(scalar->dtype, allowed) || !api_json_int64(node, &whole))
+        return;
+    if (ops_dtype_in(OPS_INT64, allowed))
+        *scalar = (ops_scalar){.dtype = OPS_INT64, .integer = whole};
+    else if (ops_dtype_in(OPS_FLOAT64, allowed) && (long double)(double)whole == whole)
+        *scalar = (ops_scalar){.dtype = OPS_FLOAT64, .real = (double)whole};
+}
+
 static bool read_scalar(const api_tensor_reader *reader, const cJSON *node, ops_tensor *tensor)
 {
     ops_scalar *scalar = ops_arena_alloc(reader->arena, sizeof *scalar);
@@ -280,6 +283,7 @@ static bool read_scalar(const api_tensor_reader *reader, const cJSON *node, ops_
                         "%s is %s, but a scalar is a boolean, an int64 or a float64; for another "
                         "dtype, write {\"dtype\": ..., \"data\": ...}",
                         reader->name, api_json_describe(node).text);
+    substitute_scalar(scalar, node, allowed_dtypes(reader));
     *tensor = ops_scalar_tensor(scalar);
     return true;
 }

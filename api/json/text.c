@@ -128,3 +128,11 @@ api_pointer api_excerpt(const char *text, size_t size)
              text, size > LONGEST ? "..." : "");
     return excerpt;
 }
+
+bool api_place_problem(api_problem *problem, const char *parent)
+{
+    char whole[2 * sizeof problem->pointer];
+    snprintf(whole, sizeof whole, "%s%s", parent, problem->pointer);
+    *(char *)mempcpy(problem->pointer, whole, strnlen(whole, sizeof problem->pointer - 1)) = '\0';
+    return false;
+}

@@ -13,5 +13,9 @@ const char *api_scan_escape(const char *at, const char *end, uint32_t *character
 /* Copies the inside of a string that is known to be valid, and adds a NUL. */
 void api_unescape(char *to, const char *at, const char *end);
 
+/* Puts `parent` before the problem's pointer, so that a pointer is made only once something has
+ * failed. Returns false. */
+__attribute__((cold)) bool api_place_problem(api_problem *problem, const char *parent);
+
 /* For messages: the text, cut short if it is long. */
 api_pointer api_excerpt(const char *text, size_t size);

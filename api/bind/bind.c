@@ -1,0 +1,124 @@
+/* A request's inputs are its graph's first slots. Their data is read last, once the arguments that
+ * use them have said which dtypes are allowed. */
+#include "api/bind/args.h"
+#include "ops/core/kernel.h"
+
+/* What all the arguments that use an input allow. */
+typedef struct {
+    ops_dtype_set refused;
+    bool is_operand, is_tensor;
+} input_use;
+
+static api_tensor_reader reader_for(api_exchange *exchange, const api_input *input)
+{
+    return (api_tensor_reader){
+        .name = input->name,
+        .arena = exchange->arena,
+        .problem = &exchange->problem,
+        .deadline = exchange->deadline,
+        .data_optional = exchange->call->action == API_PLAN,
+    };
+}
+
+bool api_bind_input(api_exchange *exchange, api_input *input, ops_dtype declared)
+{
+    api_tensor_reader reader = reader_for(exchange, input);
+    reader.is_declared = true;
+    reader.declared = declared;
+    return !input->json || api_json_read_tensor(&reader, input->json, &input->tensor);
+}
+
+static void note_uses(const ops_node *node, input_use *uses, int input_count)
+{
+    for (int index = 0; node->op->args[index].name; index++) {
+        const ops_arg *arg = &node->op->args[index];
+        const ops_value *value = &node->args[index];
+        if (!value->given || !ops_is_input(arg))
+            continue;
+        ops_ints slots =
+            arg->kind == OPS_ARG_TENSORS ? value->ints : (ops_ints){&value->integer, 1};
+        for (int i = 0; i < slots.count; i++) {
+            if (slots.at[i] == OPS_NO_SLOT || slots.at[i] >= input_count)
+                continue;
+            input_use *use = &uses[slots.at[i]];
+            use->refused |= ~arg->dtypes;
+            *(arg->kind == OPS_ARG_OPERAND ? &use->is_operand : &use->is_tensor) = true;
+        }
+    }
+}
+
+static bool read_inputs(api_exchange *exchange, ops_graph *graph, const cJSON **sources)
+{
+    api_call *call = exchange->call;
+    input_use *uses = ops_arena_new(exchange->arena, input_use, (size_t)call->input_count);
+    if (!uses)
+        return api_fail_memory(exchange);
+    for (int node = 0; node < graph->node_count; node++)
+        note_uses(&graph->nodes[node], uses, call->input_count);
+
+    for (int i = 0; i < call->input_count; i++) {
+        api_input *input = &call->inputs[i];
+        api_tensor_reader reader = reader_for(exchange, input);
+        reader.allowed = OPS_ALL_DTYPES & ~uses[i].refused;
+        reader.takes_scalar = uses[i].is_operand && !uses[i].is_tensor;
+        if (input->json && !api_json_read_tensor(&reader, input->json, &input->tensor))
+            return false;
+        graph->slots[i].tensor = input->tensor;
+        sources[i] = input->json;
+    }
+    return true;
+}
+
+static bool bind_op(api_exchange *exchange, ops_graph *graph, const cJSON ***sources)
+{
+    const api_call *call = exchange->call;
+    ops_node *node = ops_arena_new(exchange->arena, ops_node, 1);
+    api_link *links = ops_arena_alloc(exchange->arena, (size_t)call->input_count * sizeof *links);
+    *sources = ops_arena_alloc(exchange->arena, (size_t)call->input_count * sizeof **sources);
+    if (!node || !links || !*sources)
+        return api_fail_memory(exchange);
+    node->op = call->op;
+    graph->nodes = node;
+    graph->node_count = 1;
+    for (int i = 0; i < call->input_count; i++)
+        links[i] = (api_link){call->inputs[i].name, i};
+
+    api_scope scope = {exchange->arena, &exchange->problem, .takes_text = exchange->speaks_v2};
+    return api_link_inputs(&scope, links, call->input_count, node) &&
+           api_read_params(&scope, api_json_get(call->request, "params"), node) &&
+           api_bind_query(exchange, node);
+}
+
+static bool bind_graph(api_exchange *exchange, ops_graph *graph, const cJSON ***sources)
+{
+    api_graph_source source = {exchange->call->request, graph->slots, graph->slot_count};
+    return api_bind_options(exchange) &&
+           api_read_graph_and_literals(&source, graph, sources, exchange->arena,
+                                       &exchange->problem);
+}
+
+bool api_bind(api_exchange *exchange)
+{
+    api_call *call = exchange->call;
+    ops_graph *graph = ops_arena_alloc(exchange->arena, sizeof *graph);
+    ops_plan *plan = ops_arena_alloc(exchange->arena, sizeof *plan);
+    ops_slot *slots = ops_arena_alloc(exchange->arena, (size_t)call->input_count * sizeof *slots);
+    if (!graph || !plan || !slots)
+        return api_fail_memory(exchange);
+    *graph = (ops_graph){.slots = slots, .slot_count = call->input_count};
+    for (int i = 0; i < call->input_count; i++) {
+        slots[i].name = call->inputs[i].name;
+        slots[i].role = OPS_SLOT_INPUT;
+    }
+
+    const cJSON **sources = NULL;
+    if (!(call->target == API_OP ? bind_op : bind_graph)(exchange, graph, &sources) ||
+        !read_inputs(exchange, graph, sources))
+        return false;
+    ops_error error;
+    if (!ops_plan_graph(plan, graph, exchange->arena, &error))
+        return api_fail_call(exchange, &error);
+    call->plan = plan;
+    return api_check_precision(exchange, sources) &&
+           (!plan->result_count || api_check_out(exchange, &plan->results[0]));
+}
