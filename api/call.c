@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "api/backends/backends.h"
 #include "api/bind/bind.h"
 #include "api/endpoints.h"
 #include "api/format.h"
@@ -59,7 +60,7 @@ bool api_start_call(api_exchange *exchange, api_target target, api_action action
         return false;
     exchange->backend_label = "cpu";
     add_cost(exchange);
-    return true;
+    return api_place(exchange);
 }
 
 static bool run_on_cpu(api_exchange *exchange)
@@ -78,7 +79,7 @@ static bool run(api_exchange *exchange)
     if (!call->results)
         return api_fail_memory(exchange);
     memcpy(call->results, call->plan->results, size);
-    return run_on_cpu(exchange);
+    return call->placement ? api_run_placed(exchange) : run_on_cpu(exchange);
 }
 
 static bool encode(api_exchange *exchange)
@@ -138,4 +139,8 @@ bool api_fail_call(api_exchange *exchange, const ops_error *error)
     }
 
 DEFINE_ENDPOINT(api_run_op, API_OP, API_RUN)
+DEFINE_ENDPOINT(api_plan_op, API_OP, API_PLAN)
+DEFINE_ENDPOINT(api_compile_op, API_OP, API_COMPILE)
 DEFINE_ENDPOINT(api_run_graph, API_GRAPH, API_RUN)
+DEFINE_ENDPOINT(api_plan_graph, API_GRAPH, API_PLAN)
+DEFINE_ENDPOINT(api_compile_graph, API_GRAPH, API_COMPILE)
