@@ -62,6 +62,3 @@ bool api_read_graph_and_literals(const api_graph_source *source, ops_graph *grap
 /* Refuses a plan in which a value that was rounded to an inferred float32 becomes a float64.
  * `sources` has the JSON that each slot was read from, or NULL. */
 bool api_check_precision(api_exchange *exchange, const cJSON *const *sources);
-
-/* The request's `out`, if it has one, against a result. */
-bool api_check_out(api_exchange *exchange, const ops_result *result);

@@ -116,9 +116,8 @@ bool api_bind(api_exchange *exchange)
         !read_inputs(exchange, graph, sources))
         return false;
     ops_error error;
+    call->plan = plan;
     if (!ops_plan_graph(plan, graph, exchange->arena, &error))
         return api_fail_call(exchange, &error);
-    call->plan = plan;
-    return api_check_precision(exchange, sources) &&
-           (!plan->result_count || api_check_out(exchange, &plan->results[0]));
+    return api_check_precision(exchange, sources) && api_check_out(exchange);
 }

@@ -25,6 +25,9 @@ bool api_bind_options(api_exchange *exchange);
  * no data. Comparing a stated dtype with the declared one is the caller's job. */
 bool api_bind_input(api_exchange *exchange, api_input *input, ops_dtype declared);
 
+/* Checks the request's `out`, if it has one, against the plan's first result. */
+bool api_check_out(api_exchange *exchange);
+
 /* A value for {"dim": name}. */
 typedef struct {
     const char *name;

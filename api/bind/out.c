@@ -28,24 +28,26 @@ static bool read_out(api_exchange *exchange, const cJSON *out, ops_buffer *buffe
            api_fail_with(problem, &error, "/out/shape");
 }
 
-bool api_check_out(api_exchange *exchange, const ops_result *result)
+static bool check_out(api_exchange *exchange, const ops_result *result, bool is_settled)
 {
     const cJSON *out = api_json_get(exchange->call->request, "out");
-    if (!out)
+    if (!out || !exchange->call->plan->result_count || (result->deferred && !is_settled))
         return true;
     ops_buffer buffer = {.tensor = result->tensor};
     if (!read_out(exchange, out, &buffer))
         return false;
+    ops_dynamism dynamism = is_settled || !result->bounded_dims ? buffer.dynamism : OPS_UNBOUND;
     ops_error error;
-    return ops_check_buffer(&result->tensor, &buffer.tensor,
-                            result->bounded_dims ? OPS_UNBOUND : buffer.dynamism, &error) ||
+    return ops_check_buffer(&result->tensor, &buffer.tensor, dynamism, &error) ||
            api_fail_with(&exchange->problem, &error, "/out");
+}
+
+bool api_check_out(api_exchange *exchange)
+{
+    return check_out(exchange, exchange->call->plan->results, false);
 }
 
 bool api_check_settled_out(api_exchange *exchange)
 {
-    const api_call *call = exchange->call;
-    if (!call->plan->result_count || !api_json_get(call->request, "out"))
-        return true;
-    return api_check_out(exchange, &(ops_result){.tensor = call->results[0].tensor});
+    return check_out(exchange, exchange->call->results, true);
 }
