@@ -23,9 +23,13 @@ typedef struct {
 
 /* Checks a whole file, without changing it. A tensor's data stays in `bytes` unless it is unaligned
  * or has bool bytes other than 0 and 1; it is then a mended copy in the arena. Names and values are
- * in the arena, with API_BODY_PADDING zero bytes after each value. */
+ * in the arena, each with a NUL after it. */
 bool api_read_safetensors(api_safetensors *file, api_bytes bytes, ops_arena *arena,
                           api_problem *problem);
+
+/* The same, with a lower limit on the header's size than the format's own. */
+bool api_read_safetensors_within(api_safetensors *file, api_bytes bytes, size_t header_limit,
+                                 ops_arena *arena, api_problem *problem);
 
 /* The value for `key`, or one whose `data` is NULL. */
 api_bytes api_find_metadata(const api_safetensors *file, const char *key);

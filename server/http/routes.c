@@ -27,13 +27,13 @@ static const server_route routes[] = {
     // {"POST", "/models/{name}/plan", api_plan_model, .needs_models = true},
     // {"POST", "/models/{name}/compile", api_compile_model, .needs_models = true},
 
-    // {"GET", "/", api_page, .is_open = true},
-    // {"GET", "/ops", api_list_ops},
-    // {"GET", "/ops/{name}", api_describe_op},
+    {"GET", "/", api_page, .is_open = true},
+    {"GET", "/ops", api_list_ops},
+    {"GET", "/ops/{name}", api_describe_op},
     // {"GET", "/models", api_list_models, .needs_models = true},
     // {"GET", "/models/{name}", api_describe_model, .needs_models = true},
     // {"GET", "/backends", api_list_backends},
-    // {"GET", "/openapi.json", api_openapi, .is_slow = true},
+    {"GET", "/openapi.json", api_openapi, .is_slow = true},
 
     // {"GET", "/v2", api_v2_server},
     // {"POST", "/v2/repository/index", api_v2_index, .needs_models = true},

@@ -80,5 +80,9 @@ class Client:
         """Each backend's `name`, `available`, `device`, `emulated` and `reason`."""
         return list(read_json(self._transport.get("/backends"))["backends"])
 
+    def is_ready(self) -> bool:
+        """Whether the server answers, with its models and drivers up."""
+        return self._transport.probe("/readyz")
+
     def _op(self, op: str, params: Named | None) -> Target:
         return Target(self._transport, f"/ops/{quote(op, safe='')}", {"params": dict(params or {})})

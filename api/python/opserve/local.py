@@ -7,13 +7,14 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from .client import Client
-from .errors import Error
-from .transport import Transport
+from .targets import Json
 
+START_LIMIT = 120  # seconds
 # The caller's settings for some other server must not lock the client out of this one.
 UNSET = ("OPSERVE_API_KEY_FILE", "OPSERVE_TLS_CERT", "OPSERVE_TLS_KEY")
 
@@ -24,10 +25,10 @@ def find_server() -> str | None:
 
 
 @contextlib.contextmanager
-def serve(*flags: str | os.PathLike[str], timeout: float = 60) -> Iterator[Client]:
+def serve(*flags: str | os.PathLike[str], **settings: Any) -> Iterator[Client]:
     """Starts a server on a free loopback port, gives its client once it is ready, and stops it.
 
-    with opserve.serve("--models", "models") as client: ...
+    `flags` are the server's, such as `"--models", "models"`; `settings` are the client's.
     """
     program = find_server()
     if not program:
@@ -41,26 +42,21 @@ def serve(*flags: str | os.PathLike[str], timeout: float = 60) -> Iterator[Clien
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
             )
         try:
-            url = wait_until_ready(server, lambda: log.read_text(errors="replace"), timeout)
-            with Client(url, timeout=timeout) as client:
+            with wait_until_ready(server, log, settings) as client:
                 yield client
         finally:
             stop(server)
 
 
-def wait_until_ready(
-    server: subprocess.Popen[bytes], read_log: Callable[[], str], timeout: float
-) -> str:
-    deadline = time.monotonic() + timeout
-    while server.poll() is None:
-        if found := re.search(r"(http://127\.0\.0\.1:\d+)\D", read_log()):
-            with contextlib.suppress(Error, ConnectionError):
-                Transport(found[1], None, timeout, 0, None).get("/readyz")
-                return found[1]
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"the server was not ready after {timeout} s:\n{read_log()}")
+def wait_until_ready(server: subprocess.Popen[bytes], log: Path, settings: Json) -> Client:
+    deadline = time.monotonic() + START_LIMIT
+    while server.poll() is None and time.monotonic() < deadline:
+        if found := re.search(rb"(https?://127\.0\.0\.1:\d+)\D", log.read_bytes()):
+            client = Client(found[1].decode(), **settings)
+            if client.is_ready():
+                return client
         time.sleep(0.01)
-    raise RuntimeError(f"the server ended with status {server.returncode}:\n{read_log()}")
+    raise RuntimeError(f"the server did not start:\n{log.read_text(errors='replace')}")
 
 
 def stop(server: subprocess.Popen[bytes]) -> None:

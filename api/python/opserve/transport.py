@@ -134,6 +134,12 @@ class Transport:
     def get(self, path: str) -> Bytes:
         return self._request([self._head("GET", path, "")])
 
+    def probe(self, path: str) -> bool:
+        try:
+            return self._exchange([self._head("GET", path, "")]).status == 200
+        except (ConnectionError, TimeoutError):
+            return False
+
     def post(self, path: str, content_type: str, body: Sequence[Piece]) -> Bytes:
         size = sum(map(len, body))
         more = f"Content-Type: {content_type}\r\nContent-Length: {size}\r\n"
