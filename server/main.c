@@ -61,6 +61,8 @@ int main(int argc, char **argv)
         puts("opserve " OPS_VERSION);
     else if (options.health_check)
         return server_check_health(&options) ? EXIT_SUCCESS : EXIT_FAILURE;
+    else if (options.check_driver)
+        return server_check_driver(options.check_driver);
     else
         return serve(&options);
     return EXIT_SUCCESS;

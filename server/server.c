@@ -56,8 +56,9 @@ static bool start_service(server *self)
 {
     const server_options *options = self->options;
     self->service.max_body = options->max_body;
-    return !(options->drivers.count || options->models || options->check_driver) ||
-           server_complain("drivers and models are not attached yet");
+    self->drivers = server_start_drivers(options->drivers.at, options->drivers.count,
+                                         options->backend, &self->service);
+    return self->drivers;
 }
 
 server *server_start(const server_options *options)
@@ -86,7 +87,7 @@ const char *server_why_not_ready(const server *self)
         return "the server is stopping";
     if (!server_models_are_loaded(self->models))
         return "models are loading";
-    return NULL;
+    return server_drivers_ready(self->drivers) ? NULL : "a driver is not up";
 }
 
 void server_tidy(server *self)
@@ -99,10 +100,13 @@ void server_stop(server *self)
 {
     server_loops_drain(self);
     /* All that can still be running are requests that were answered 504. */
+    if (self->drivers)
+        server_stop_drivers(self->drivers);
     server_workers_stop(&self->computing);
     server_workers_stop(&self->waiting);
     server_loops_free(self);
 
+    server_free_drivers(self->drivers);
     server_access_log_close(self->access_log);
     server_metrics_free(self->metrics);
     server_budget_destroy(&self->budget);
