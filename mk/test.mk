@@ -39,6 +39,6 @@ $(VENV)/.installed: $(wildcard tests/python/requirements*.txt)
 # PyPI's torch is several gigabytes; conda-forge has a build for the CPU alone.
 $(PEERS)/.installed: $(wildcard tests/peers/requirements*.txt)
 	test -d $(PEERS) || micromamba create -q -y -p $(abspath $(PEERS)) -c conda-forge \
-	    python=3.12 pip pytorch-cpu torchvision
+	    python=3.12 pip pytorch-cpu=2.13 torchvision
 	$(PEERS)/bin/pip install -q $(addprefix -r ,$^)
 	@touch $@

@@ -1,0 +1,30 @@
+# Benchmarks beside the peers. ARGS passes flags to one of them; try ARGS=--help.
+
+BENCH_VENV := $(ENVS)/bench
+BENCH_ENV = OPSERVE_BIN=$(abspath $(BUILD)/opserve) PYTHONPATH=$(CURDIR)/api/python:$(CURDIR)
+.PHONY: bench bench-kernels bench-http
+
+bench: ## time kernels and HTTP beside the peers (needs micromamba and two idle cores)
+	$(NEED) $(TEST_PACKAGES) wrk libarchive13 libb64-0d
+	@$(MAKE) $(JOBS) all $(BUILD)/harness.so $(BUILD)/echo
+	@$(MAKE) -j1 --no-print-directory bench-kernels bench-http
+
+$(BUILD)/harness.so: $(BUILD)/obj/tests/bench/harness.o $(API_ARCHIVES)
+	$(LINK) -shared $^ $(API_LIBS) -o $@
+
+$(BUILD)/echo: $(BUILD)/obj/tests/bench/peers/echo.o
+	$(LINK) $^ -lmicrohttpd -o $@
+
+# Only Triton's server is taken from its wheel, whose own Python layer would slow it.
+$(BENCH_VENV)/.installed: tests/bench/requirements.txt | $(PEERS)/.installed
+	$(PEERS)/bin/python -m venv --system-site-packages $(BENCH_VENV)
+	$(BENCH_VENV)/bin/pip install -q -r $<
+	$(BENCH_VENV)/bin/pip install -q --no-deps nvidia-pytriton
+	@touch $@
+
+bench-kernels: $(BUILD)/harness.so | $(VENV)/.installed $(BENCH_VENV)/.installed
+	$(BENCH_ENV) OPSERVE_HARNESS=$(abspath $<) $(VENV)/bin/python -m tests.bench.kernels \
+	    --peers-python $(BENCH_VENV)/bin/python --save $(BUILD)/kernels.json $(ARGS)
+
+bench-http: all $(BUILD)/echo | $(BENCH_VENV)/.installed
+	$(BENCH_ENV) $(BENCH_VENV)/bin/python -m tests.bench.serving --build $(BUILD) $(ARGS)

@@ -1,0 +1,161 @@
+"""Times opserve and the peer servers over HTTP, checks that they agree, and prints the ratios."""
+
+import argparse
+import json
+import os
+import re
+import secrets
+import statistics
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from tests.bench import servers
+from tests.bench.kernel_cases import picking
+from tests.bench.wire_forms import FORMS, first_output
+
+SMALL = picking.gather((2, 5), 1)
+PEER_PACKAGES = ["fastapi", "uvloop", "orjson", "torch", "onnxruntime", "nvidia-pytriton"]
+
+
+def grid(rng):
+    """Each case with its forms and, for some, the ratio that we aim for."""
+    binary = ["safetensors", "v2"]
+    yield SMALL, {"json": 5}
+    yield picking.gather((64, 64), 1), dict.fromkeys(FORMS, 4) | dict.fromkeys(binary, 8)
+    yield (
+        picking.gather((1024, 1024), 1),
+        {"json": 6, "json, 17 digits": 6} | dict.fromkeys(binary, 2),
+    )
+
+    def drawn():
+        return tuple(int(size) for size in rng.integers(20, 300, 2))
+
+    table, square, rows = drawn(), drawn(), drawn()
+    for case in (
+        picking.index_select(table, 0, table[0]),
+        picking.where(square, square, square),
+        picking.max_pool1d((1, *drawn()), 3, 2),
+        picking.stablehlo_gather(rows, rows[0], (1, rows[1])),
+    ):
+        yield case, dict.fromkeys(["json", str(rng.choice(list(FORMS)[1:4])), *binary])
+
+
+class Bench:
+    def __init__(self, options):
+        self.options, self.rows = options, []
+
+    def wants(self, name):
+        return re.search(self.options.only, name)
+
+    def add(self, name, unit, ours, peers, target, floor=None):
+        rate = unit == "req/s"
+        best = (max if rate else min)(peers, key=peers.get)
+        ratio = ours / peers[best] if rate else peers[best] / ours
+        row = {"case": name, "unit": unit, "ours": ours, "peers": peers, "fastest": best}
+        self.rows.append(row | {"ratio": ratio, "target": target, "floor": floor})
+        print(f"{ratio:6.1f} {name}", file=sys.stderr)
+
+    def rate(self, server, path, form, call, wanted, tolerance=0):
+        message = FORMS[form](*call)
+        server.wait_for(path, message)
+        got = first_output(form, server.post(path, message.body, message.headers))
+        np.testing.assert_allclose(got, wanted, 0, tolerance, err_msg=server.url + path)
+        return servers.request_rate(server, path, message, self.options.runs)
+
+    def time_op(self, case, forms, ours, python, echo):
+        call, path = (case.make_inputs(), case.params), f"/ops/{case.op}"
+        for form, target in forms.items():
+            if not self.wants(name := f"{case.name[:48]}; {form}"):
+                continue
+            message = FORMS[form](*call)
+            own_path = f"/v2/models/{case.op}/infer" if form == "v2" else path
+            reply = ours.post(own_path, message.body, message.headers)
+            wanted = first_output(form, reply)
+            # FastAPI has no v2, so its own binary form stands in; the faster peer counts.
+            python_form = "safetensors" if form == "v2" else form
+            peers = {"fastapi": self.rate(python, path, python_form, call, wanted)}
+            if form == "v2":
+                with (
+                    tempfile.TemporaryDirectory() as folder,
+                    servers.triton(folder, case) as triton,
+                ):
+                    peers["triton"] = self.rate(triton, own_path, form, call, wanted)
+            floor = servers.request_rate(echo, f"/{len(reply.body)}", message, 1)
+            self.add(
+                name, "req/s", self.rate(ours, own_path, form, call, wanted), peers, target, floor
+            )
+
+    def time_ops(self):
+        small, path = FORMS["json"](SMALL.make_inputs(), SMALL.params), "/ops/gather"
+        echo_command = [self.options.build / "echo", "{port}"]
+        with (
+            servers.opserve() as ours,
+            servers.fastapi() as python,
+            servers.Running(echo_command) as echo,
+        ):
+            for server in (ours, python, echo):
+                server.wait_for(path, small)
+            for case, forms in grid(np.random.default_rng(self.options.seed)):
+                self.time_op(case, forms, ours, python, echo)
+            if self.wants(name := "p99 of small requests at half the peer's rate"):
+                rate = servers.request_rate(python, path, small, 1) / 2
+                own, peer = (
+                    statistics.median(
+                        servers.p99_seconds(server, path, small, rate)
+                        for _ in range(self.options.runs)
+                    )
+                    for server in (ours, python)
+                )
+                self.add(name, "us", own * 1e6, {"fastapi": peer * 1e6}, 3)
+
+    def time_start(self):
+        def start(server, form, path):
+            with server:
+                seconds = server.wait_for(path, FORMS[form](SMALL.make_inputs(), SMALL.params))
+                return seconds * 1e3, server.resident_bytes() / 1e6
+
+        if not self.wants("cold start; idle memory"):
+            return
+        ours = start(servers.opserve(), "json", "/ops/gather")
+        peers = {"fastapi": start(servers.fastapi(), "json", "/ops/gather")}
+        with tempfile.TemporaryDirectory() as folder:
+            peers["triton"] = start(servers.triton(folder, SMALL), "v2", "/v2/models/gather/infer")
+        for at, (name, unit) in enumerate(
+            [("cold start to first answer", "ms"), ("idle memory", "MB")]
+        ):
+            self.add(name, unit, ours[at], {peer: found[at] for peer, found in peers.items()}, 50)
+
+    def report(self):
+        print(f"{'ratio':>6} {'aim':>4} {'ours':>9} {'peer':>9} {'floor':>9} {'unit':<6}peer, case")
+        for row in sorted(self.rows, key=lambda row: row["ratio"] / (row["target"] or 2)):
+            floor = f"{row['floor']:9.1f}" if row["floor"] else ""
+            print(
+                f"{row['ratio']:6.2f} {row['target'] or '':>4} {row['ours']:9.1f} "
+                f"{row['peers'][row['fastest']]:9.1f} {floor:>9} {row['unit']:<6}"
+                f"{row['fastest']}, {row['case']}"
+            )
+        versions = {name: version(name) for name in PEER_PACKAGES}
+        print(f"\nseed {self.options.seed};", ", ".join(f"{k} {v}" for k, v in versions.items()))
+        saved = {"seed": self.options.seed, "versions": versions, "rows": self.rows}
+        (self.options.build / "http.json").write_text(json.dumps(saved))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--only", default="", help="a pattern for the case")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    bench = Bench(parser.parse_args())
+    os.sched_setaffinity(0, [servers.LOAD_CORE])
+    bench.time_start()
+    bench.time_ops()
+    bench.report()
+
+
+if __name__ == "__main__":
+    main()
