@@ -3,6 +3,8 @@
 BUILD ?= build
 # Python environments and other downloads, which every kind of build shares.
 ENVS ?= build
+VENV := $(ENVS)/venv
+PEERS := $(ENVS)/peers
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \

@@ -1,7 +1,5 @@
 # Check suites (one program for each of tests/ops, tests/api and tests/server) and Python tests.
 
-VENV := $(ENVS)/venv
-PEERS := $(ENVS)/peers
 CHECK_LIBS = $(shell pkg-config --libs check)
 TEST_SUPPORT := $(call objects,$(call sources,tests/support))
 SUITES := ops api server
