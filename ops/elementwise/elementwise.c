@@ -28,7 +28,7 @@ static void collect_arguments(const ops_call *call, ops_formula *formula)
     }
 }
 
-static bool make_formula(ops_call *call, ops_formula *formula)
+bool ops_make_formula(ops_call *call, ops_formula *formula)
 {
     const ops_elementwise *family = call->op->family;
     *formula = (ops_formula){family->loop, .gives_bool = family->typing == OPS_GIVES_BOOL};
@@ -92,7 +92,7 @@ bool ops_add_elementwise_output(ops_call *call, ops_dtype dtype, const ops_tenso
 bool ops_infer_elementwise(ops_call *call)
 {
     ops_formula formula;
-    if (!make_formula(call, &formula) || !check_constants(call, formula.dtype))
+    if (!ops_make_formula(call, &formula) || !check_constants(call, formula.dtype))
         return false;
 
     int args[OPS_LOOP_INPUTS], count = 0;
@@ -186,7 +186,7 @@ bool ops_run_elementwise(ops_call *call)
 {
     const ops_elementwise *family = call->op->family;
     ops_formula formula;
-    if (!make_formula(call, &formula) ||
+    if (!ops_make_formula(call, &formula) ||
         (family->specialize && !family->specialize(call, &formula)))
         return false;
     if (ops_apply_formula(call, &formula))

@@ -78,5 +78,8 @@ static inline ops_scalar ops_real_scalar(double value)
 bool ops_add_elementwise_output(ops_call *call, ops_dtype dtype, const ops_tensor *model,
                                 double cost);
 
+/* The formula of a call whose op has an ops_elementwise, before any `specialize`. */
+bool ops_make_formula(ops_call *call, ops_formula *formula);
+
 /* Fills the call's output. */
 bool ops_apply_formula(ops_call *call, const ops_formula *formula);
