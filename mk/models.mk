@@ -1,0 +1,20 @@
+# The oneDNN module, and the tests of whole models.
+
+ONEDNN_MODULE := $(BUILD)/libopserve-onednn.so
+ONEDNN_LIBS ?= -ldnnl
+
+.PHONY: test-models
+
+$(ONEDNN_MODULE): $(call objects,$(call sources,ops/onednn))
+	$(LINK) -shared $^ $(ONEDNN_LIBS) -o $@
+
+# A program looks for the module in its own folder.
+$(BUILD)/tests/$(notdir $(ONEDNN_MODULE)): $(ONEDNN_MODULE)
+	@mkdir -p $(@D)
+	@ln -sf ../$(@F) $@
+
+# Without oneDNN everything else still builds, and the ops that need it say what to install.
+ifneq ($(shell $(CC) $(CPPFLAGS) -E -include dnnl.h -x c /dev/null >/dev/null 2>&1 && echo found),)
+all: $(ONEDNN_MODULE)
+$(BUILD)/tests/ops $(BUILD)/tests/api: | $(BUILD)/tests/$(notdir $(ONEDNN_MODULE))
+endif
