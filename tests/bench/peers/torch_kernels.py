@@ -37,8 +37,11 @@ def ways(case, inputs, threads):
     call = partial(
         function, **{name: to_torch(value) for name, value in inputs.items()}, **case.params
     )
+    try:
+        into = partial(call, out=call())
+    except NotImplementedError:  # it lacks this dtype
+        return
     yield call
-    into = partial(call, out=call())
     try:
         into()
     except (TypeError, RuntimeError):  # it has no such form
