@@ -7,6 +7,7 @@
 #include "api/endpoints.h"
 #include "api/format.h"
 #include "api/json/envelope.h"
+#include "api/models/models.h"
 #include "ops/core/kernel.h"
 
 const ops_op *api_find_op(api_exchange *exchange)
@@ -30,6 +31,8 @@ static bool find_target(api_exchange *exchange)
     api_call *call = exchange->call;
     if (call->target == API_OP)
         return (call->op = api_find_op(exchange));
+    if (call->target == API_MODEL)
+        return api_find_model(exchange);
     exchange->op_label = "graph";
     return true;
 }
@@ -56,7 +59,7 @@ bool api_start_call(api_exchange *exchange, api_target target, api_action action
     call->target = target;
     call->action = action;
     if (!find_target(exchange) || !api_inflate_body(exchange) || !decode(exchange) ||
-        !api_bind(exchange))
+        !(target == API_MODEL ? api_bind_model : api_bind)(exchange))
         return false;
     exchange->backend_label = "cpu";
     add_cost(exchange);
@@ -68,7 +71,9 @@ static bool run_on_cpu(api_exchange *exchange)
     const api_call *call = exchange->call;
     ops_graph_run run = {call->input_data, call->results, exchange->arena, exchange->deadline};
     ops_error error;
-    return ops_run_plan(call->plan, &run, &error) || api_fail_call(exchange, &error);
+    bool done = call->target == API_MODEL ? api_run_model_plan(exchange, &run, &error)
+                                          : ops_run_plan(call->plan, &run, &error);
+    return done || api_fail_call(exchange, &error);
 }
 
 static bool run(api_exchange *exchange)
@@ -144,3 +149,6 @@ DEFINE_ENDPOINT(api_compile_op, API_OP, API_COMPILE)
 DEFINE_ENDPOINT(api_run_graph, API_GRAPH, API_RUN)
 DEFINE_ENDPOINT(api_plan_graph, API_GRAPH, API_PLAN)
 DEFINE_ENDPOINT(api_compile_graph, API_GRAPH, API_COMPILE)
+DEFINE_ENDPOINT(api_run_model, API_MODEL, API_RUN)
+DEFINE_ENDPOINT(api_plan_model, API_MODEL, API_PLAN)
+DEFINE_ENDPOINT(api_compile_model, API_MODEL, API_COMPILE)

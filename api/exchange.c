@@ -5,6 +5,7 @@
 
 #include "api/call.h"
 #include "api/json/envelope.h"
+#include "api/models/models.h"
 #include "ops/core/parallel.h"
 
 bool api_begin(api_exchange *exchange, api_endpoint *endpoint)
@@ -28,6 +29,8 @@ void api_finish(api_exchange *exchange)
 
 void api_end(api_exchange *exchange)
 {
+    if (exchange->call)
+        api_end_model_call(exchange);
     exchange->call = NULL;
 }
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import torch
 
-VERSION = torch.__version__
+VERSION = str(torch.__version__)
 torch.set_grad_enabled(False)
 
 
