@@ -52,7 +52,7 @@ def function_for(transport: Transport, op: Json) -> Callable[..., Any]:
                 inputs.update(numbered(name, value))
             else:
                 inputs[name] = value
-        outputs = Target(transport, path, {"params": params}).run(inputs).outputs
+        outputs, _ = Target(transport, path, {"params": params}).run_unparsed(inputs, {})
         if op["outputs_are_list"]:
             return tuple(outputs.values())
         if len(outputs) == 1:

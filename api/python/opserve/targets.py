@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from . import wire
 from .signatures import bind
-from .tensors import NAMES, is_torch, store, to_numpy, to_torch
+from .tensors import NAMES, any_is_torch, store, to_numpy, to_torch
 from .transport import Bytes, Transport
 
 Json = dict[str, Any]
@@ -57,11 +57,15 @@ class Target:
 
     def run(self, inputs: Mapping[str, Any], **options: Any) -> Result:
         """Runs it. The outputs are torch tensors if any argument is torch's, or else arrays."""
+        outputs, report = self.run_unparsed(inputs, options)
+        return Result(outputs, json.loads(report))
+
+    def run_unparsed(self, inputs: Mapping[str, Any], options: Json) -> tuple[Json, str]:
+        """The outputs, and the report as text for callers that will not read it."""
         tensors, plain = wire.sort_inputs(inputs)
-        outputs, report = wire.decode(self._post("", tensors, plain, options))
-        arguments = (*tensors.values(), *self._request.get("params", {}).values())
-        convert = to_torch if any(map(is_torch, arguments)) else to_numpy
-        return Result({name: convert(output) for name, output in outputs.items()}, report)
+        wants_torch = any_is_torch(tensors.values(), self._request.get("params", {}).values())
+        body = self._post("", tensors, plain, options)
+        return wire.decode(body, to_torch if wants_torch else to_numpy)
 
     def plan(self, inputs: Mapping[str, Any], **options: Any) -> Json:
         """The outputs' dtypes and shapes, and which backends take it. Sends no tensor's data, so

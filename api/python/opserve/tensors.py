@@ -1,7 +1,9 @@
 """NumPy arrays and torch tensors, to and from what the wire holds. torch is never imported here."""
 
+import itertools
 import sys
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,15 +28,17 @@ STORAGE = {code: np.dtype("int16" if code == "BF16" else name) for code, name in
 CODES = {dtype: code for code, dtype in STORAGE.items() if code != "BF16"}
 
 
-class Stored(NamedTuple):
-    code: str
-    array: NDArray[Any]  # of STORAGE[code], with any strides
+Stored = tuple[str, NDArray[Any]]  # a dtype's code, and an array of its STORAGE with any strides
 
 
 def is_torch(value: object) -> bool:
     """Whether `value` is a torch tensor or dtype."""
     torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor | torch.dtype)
+    return torch is not None and isinstance(value, (torch.Tensor, torch.dtype))
+
+
+def any_is_torch(*groups: Iterable[object]) -> bool:
+    return "torch" in sys.modules and any(map(is_torch, itertools.chain(*groups)))
 
 
 def is_tensor(value: object) -> bool:
@@ -49,41 +53,37 @@ def store(name: str, value: Any) -> Stored:
             raise TypeError(f"{name} has masked elements, which a tensor cannot hold; fill them")
         value = np.asarray(value)
     if code := CODES.get(value.dtype):
-        return Stored(code, value)
+        return code, value
     if not value.dtype.isnative:
         return store(name, value.astype(value.dtype.newbyteorder("=")))
     if value.dtype.name == "bfloat16":
-        return Stored("BF16", value.view(np.int16))
-    raise unknown_dtype(name, value.dtype)
+        return "BF16", value.view(np.int16)
+    raise TypeError(f"{name} has dtype {value.dtype}; opserve takes {', '.join(NAMES.values())}")
 
 
 def store_torch(name: str, tensor: Any) -> Stored:
     torch = sys.modules["torch"]
     if tensor.dtype is torch.bfloat16:
-        return Stored("BF16", tensor.resolve_neg().view(torch.int16).numpy(force=True))
-    if str(tensor.dtype).removeprefix("torch.") not in NAMES.values():
-        raise unknown_dtype(name, tensor.dtype)
+        return "BF16", tensor.resolve_neg().view(torch.int16).numpy(force=True)
     return store(name, tensor.numpy(force=True))
 
 
-def unknown_dtype(name: str, dtype: object) -> TypeError:
-    return TypeError(f"{name} has dtype {dtype}; opserve takes {', '.join(NAMES.values())}")
-
-
 def to_numpy(stored: Stored) -> NDArray[Any]:
-    if stored.code != "BF16":
-        return stored.array
+    code, array = stored
+    if code != "BF16":
+        return array
     try:
         import ml_dtypes
     except ImportError as error:
         raise ImportError("a bfloat16 result in NumPy needs: pip install ml_dtypes") from error
-    return stored.array.view(ml_dtypes.bfloat16)
+    return array.view(ml_dtypes.bfloat16)
 
 
 def to_torch(stored: Stored) -> Any:
     torch = sys.modules["torch"]
-    tensor = torch.from_numpy(stored.array)
-    return tensor.view(torch.bfloat16) if stored.code == "BF16" else tensor
+    code, array = stored
+    tensor = torch.from_numpy(array)
+    return tensor.view(torch.bfloat16) if code == "BF16" else tensor
 
 
 def to_plain(value: Any) -> Any:

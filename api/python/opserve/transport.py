@@ -6,6 +6,7 @@ http.client's header parsing alone costs more than the rest of a small call.
 import contextlib
 import os
 import random
+import re
 import socket
 import time
 import weakref
@@ -27,11 +28,17 @@ Piece = bytes | memoryview
 JOIN_BELOW = 1 << 17  # copying this much is cheaper than one more system call and wake-up
 LINE_LIMIT = 1 << 16
 JITTER = random.SystemRandom()  # leaves the sequence that the caller has seeded alone
+CUT_SHORT = "the server closed the connection in the middle of its reply"
+
+LENGTH = re.compile(rb"\ncontent-length:\s*(\d+)")
+CHUNKED = re.compile(rb"\ntransfer-encoding:\s*chunked")
+CLOSING = re.compile(rb"\nconnection:\s*close")
+RETRY_AFTER = re.compile(rb"\nretry-after:\s*(\d+)")
 
 
 class Reply(NamedTuple):
     status: int
-    headers: dict[bytes, bytes]  # in lower case
+    head: bytes  # in lower case
     body: Bytes
 
 
@@ -39,48 +46,52 @@ class Connection:
     def __init__(self, stream: socket.socket) -> None:
         self._socket = stream
         self._reader = stream.makefile("rb")
+        self.is_reusable = True
 
     def close(self) -> None:
         self._reader.close()
         self._socket.close()
 
     def exchange(self, pieces: Sequence[Piece]) -> Reply:
-        # A server that refuses a request may answer and hang up before it has all of it.
-        with contextlib.suppress(ConnectionError):
+        try:
             for piece in pieces:
                 self._socket.sendall(piece)
-        status, headers = self._read_head()
+        except ConnectionError:  # a server may refuse and hang up before it has the whole request
+            self.is_reusable = False
+        status, head = self._read_head()
         while status < 200:
-            status, headers = self._read_head()
-        if headers.get(b"transfer-encoding") == b"chunked":
-            body = self._read_chunks()
-        elif b"content-length" in headers:
-            body = self._read_exactly(int(headers[b"content-length"]))
-        else:
-            headers[b"connection"] = b"close"
-            body = np.frombuffer(bytearray(self._reader.read()), np.uint8)
-        return Reply(status, headers, body)
+            status, head = self._read_head()
+        if CLOSING.search(head):
+            self.is_reusable = False
+        if length := LENGTH.search(head):
+            return Reply(status, head, self._read_exactly(int(length[1])))
+        if CHUNKED.search(head):
+            return Reply(status, head, self._read_chunks())
+        self.is_reusable = False
+        return Reply(status, head, np.frombuffer(bytearray(self._reader.read()), np.uint8))
+
+    def _read_head(self) -> tuple[int, bytes]:
+        read_line = self._reader.readline
+        head = line = read_line(LINE_LIMIT)
+        if head and not head.startswith(b"HTTP/1."):
+            raise ConnectionError(f"the reply is not HTTP: {head[:60]!r}")
+        while line and line not in (b"\r\n", b"\n"):
+            line = read_line(LINE_LIMIT)
+            head += line
+        if not line:
+            raise ConnectionError("the server closed the connection before it had answered")
+        return int(head[9:12]), head.lower()
 
     def _read_line(self) -> bytes:
         line = self._reader.readline(LINE_LIMIT)
         if not line.endswith(b"\n"):
-            raise ConnectionError("the server closed the connection before it had answered")
+            raise ConnectionError(CUT_SHORT)
         return line.rstrip()
-
-    def _read_head(self) -> tuple[int, dict[bytes, bytes]]:
-        first = self._read_line()
-        if not first.startswith(b"HTTP/1."):
-            raise ConnectionError(f"the reply is not HTTP: {first[:60]!r}")
-        headers = {}
-        while line := self._read_line():
-            name, _, value = line.lower().partition(b":")
-            headers[name] = value.lstrip()
-        return int(first[9:12]), headers
 
     def _read_exactly(self, size: int) -> Bytes:
         body = np.empty(size, np.uint8)
         if self._reader.readinto(body.data) != size:
-            raise ConnectionError("the server closed the connection in the middle of its reply")
+            raise ConnectionError(CUT_SHORT)
         return body
 
     def _read_chunks(self) -> Bytes:
@@ -160,9 +171,9 @@ class Transport:
     def _retry(self, pieces: Sequence[Piece], reply: Reply) -> Reply:
         deadline = time.monotonic() + self._timeout
         for attempt in range(self._retries):
-            asked = reply.headers.get(b"retry-after", b"")
+            asked = RETRY_AFTER.search(reply.head)
             # The random part keeps clients that were refused together from returning together.
-            pause = (int(asked) if asked.isdigit() else 0) + 0.1 * 2**attempt * JITTER.random()
+            pause = (int(asked[1]) if asked else 0) + 0.1 * 2**attempt * JITTER.random()
             if reply.status != 503 or time.monotonic() + pause > deadline:
                 break
             time.sleep(pause)
@@ -189,10 +200,10 @@ class Transport:
         except BaseException:
             connection.close()
             raise
-        if reply.headers.get(b"connection") == b"close":
-            connection.close()
-        else:
+        if connection.is_reusable:
             self._idle.append(connection)
+        else:
+            connection.close()
         return reply
 
     def _connect(self) -> Connection:

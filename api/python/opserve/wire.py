@@ -1,7 +1,9 @@
-"""Requests and replies as safetensors, with no copy of contiguous tensor data."""
+"""Requests and replies as safetensors, with no copy of a large contiguous tensor."""
 
+import functools
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,12 @@ from .tensors import STORAGE, Stored, is_tensor, store, to_plain
 from .transport import Bytes, Piece
 
 CONTENT_TYPE = "application/x-safetensors"
+COPY_BELOW = 4096  # bytes that are quicker to copy than to point to
+REMEMBER_BELOW = 4096  # calls mostly repeat their shapes, so headers this short are kept
 
-to_json = json.JSONEncoder(separators=(",", ":"), default=to_plain).encode
+Form = tuple[str, str, tuple[int, ...]]  # name, dtype and shape
+
+to_json = json.JSONEncoder(separators=(",", ":"), default=to_plain, check_circular=False).encode
 
 
 def sort_inputs(inputs: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -47,32 +53,49 @@ def holds_tensors(value: object) -> bool:
 
 
 def encode(tensors: Mapping[str, Any], request: Mapping[str, Any]) -> list[Piece]:
-    header: dict[str, Any] = {"__metadata__": {"request": to_json(request)}}
-    pieces: list[Piece] = [b""]
+    forms, data = [], []
+    for name, value in tensors.items():
+        code, array = store(name, value)
+        forms.append((name, code, array.shape))
+        data.append(array.tobytes() if array.nbytes < COPY_BELOW else array.ravel().data.cast("B"))
+    text = to_json(request)
+    write = write_header if len(text) < REMEMBER_BELOW else write_header.__wrapped__
+    header, order = write(tuple(forms), text)
+    return [header, *map(data.__getitem__, order)]
+
+
+@functools.lru_cache(256)
+def write_header(forms: tuple[Form, ...], request: str) -> tuple[bytes, list[int]]:
+    """The header, and the order of the data: widest first, so that all of it is aligned."""
+    order = sorted(range(len(forms)), key=lambda at: -STORAGE[forms[at][1]].itemsize)
+    header: dict[str, Any] = {"__metadata__": {"request": request}}
     offset = 0
-    stored = [(name, store(name, value)) for name, value in tensors.items()]
-    # The widest go first, so that all are aligned and the server uses them where they lie.
-    stored.sort(key=lambda entry: -entry[1].array.itemsize)
-    for name, (code, array) in stored:
-        end = offset + array.nbytes
-        header[name] = {"dtype": code, "shape": array.shape, "data_offsets": (offset, end)}
-        if end > offset:
-            pieces.append(array.ravel().data.cast("B"))
+    for name, code, shape in map(forms.__getitem__, order):
+        if name == "__metadata__":
+            raise ValueError("safetensors cannot hold an input named __metadata__; rename it")
+        end = offset + math.prod(shape) * STORAGE[code].itemsize
+        header[name] = {"dtype": code, "shape": shape, "data_offsets": (offset, end)}
         offset = end
     text = to_json(header).encode()
     text += b" " * (-(8 + len(text)) % 64)
-    pieces[0] = len(text).to_bytes(8, "little") + text
-    return pieces
+    return len(text).to_bytes(8, "little") + text, order
 
 
-def decode(body: Bytes) -> tuple[dict[str, Stored], dict[str, Any]]:
-    """The outputs, in order and as views of `body`, and the rest of the reply."""
+def decode(body: Bytes, convert: Callable[[Stored], Any]) -> tuple[dict[str, Any], str]:
+    """The outputs, in order and as views of `body`, and the rest of the reply as JSON text."""
     view = body.data
     start = 8 + int.from_bytes(view[:8], "little")
-    header = json.loads(str(view[8:start], "utf-8"))
-    report = json.loads(header.pop("__metadata__")["response"])
+    read = read_header if start < REMEMBER_BELOW else read_header.__wrapped__
+    entries, report = read(view[8:start].tobytes())
     outputs = {}
-    for name, entry in header.items():
-        code, offset = entry["dtype"], start + entry["data_offsets"][0]
-        outputs[name] = Stored(code, np.ndarray(entry["shape"], STORAGE[code], body, offset))
+    for name, code, shape, offset in entries:
+        outputs[name] = convert((code, np.ndarray(shape, STORAGE[code], body, start + offset)))
     return outputs, report
+
+
+@functools.lru_cache(256)
+def read_header(text: bytes) -> tuple[list[tuple[str, str, list[int], int]], str]:
+    header = json.loads(text)
+    report = header.pop("__metadata__")["response"]
+    entries = [(name, e["dtype"], e["shape"], e["data_offsets"][0]) for name, e in header.items()]
+    return entries, report
