@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/json/envelope.h"
 #include "api/models/model.h"
 #include "ops/core/kernel.h"
 
@@ -161,20 +160,11 @@ static bool bind_inputs(binder *state)
     return true;
 }
 
-static bool check_members(api_exchange *exchange)
-{
-    static const char *const members[] = {"inputs", "params", "out", NULL};
-    const cJSON *request = exchange->call->request, *params = api_json_get(request, "params");
-    if (params && (!cJSON_IsObject(params) || params->child))
-        return api_fail(&exchange->problem, API_UNKNOWN_KEY, "/params", "a model takes no params");
-    return !request || api_json_check_keys(request, members, "", &exchange->problem);
-}
-
 bool api_bind_model(api_exchange *exchange)
 {
     api_call *call = exchange->call;
     binder state = {exchange, &call->model->signature};
-    if (!api_bind_options(exchange) || !check_members(exchange) || !bind_inputs(&state))
+    if (!api_bind_options(exchange) || !bind_inputs(&state))
         return false;
     call->model_plan = api_cached_model_plan(call->model, state.sizes, &exchange->problem);
     if (!call->model_plan) {

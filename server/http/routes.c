@@ -30,8 +30,8 @@ static const server_route routes[] = {
     {"GET", "/", api_page, .is_open = true},
     {"GET", "/ops", api_list_ops},
     {"GET", "/ops/{name}", api_describe_op},
-    // {"GET", "/models", api_list_models, .needs_models = true},
-    // {"GET", "/models/{name}", api_describe_model, .needs_models = true},
+    {"GET", "/models", api_list_models, .needs_models = true},
+    {"GET", "/models/{name}", api_describe_model, .needs_models = true},
     // {"GET", "/backends", api_list_backends},
     {"GET", "/openapi.json", api_openapi, .is_slow = true},
 
