@@ -11,7 +11,8 @@ static driver_path tools_folder(void)
     driver_path folder = {""};
     const char *chosen = getenv("OPSERVE_NPU_DIR");
     if (chosen && *chosen) {
-        snprintf(folder.text, sizeof folder.text, "%s", chosen);
+        if (!realpath(chosen, folder.text)) /* tools may run in another working folder */
+            snprintf(folder.text, sizeof folder.text, "%s", chosen);
     } else if (readlink("/proc/self/exe", folder.text, sizeof folder.text - sizeof "npu") > 0) {
         memcpy(strrchr(folder.text, '/') + 1, "npu", sizeof "npu");
     }
