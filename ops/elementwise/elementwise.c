@@ -1,5 +1,7 @@
 #include "ops/elementwise/elementwise.h"
 
+#include "ops/elementwise/by_rows.h"
+
 /* Room for elements of any dtype. */
 typedef union {
     uint64_t integers[OPS_LOOP_CONSTANTS];
@@ -129,6 +131,18 @@ static void cast_constants(const ops_formula *formula, elements *constants)
     }
 }
 
+static void prefer_half_loop(ops_mapping *mapping, ops_loop loop)
+{
+    ops_dtype dtype = mapping->tensors[0]->dtype;
+    ops_map_fn *direct = ops_find_half_loop(loop, dtype);
+    for (int k = 1; k < mapping->operand_count; k++)
+        direct = mapping->tensors[k]->dtype == dtype ? direct : NULL;
+    for (int k = 0; k < mapping->operand_count && direct; k++) {
+        mapping->fn = direct;
+        mapping->dtypes[k] = dtype;
+    }
+}
+
 bool ops_apply_formula(ops_call *call, const ops_formula *formula)
 {
     elements constants = {0};
@@ -154,7 +168,10 @@ bool ops_apply_formula(ops_call *call, const ops_formula *formula)
         mapping.tensors[1 + i] = input;
         mapping.dtypes[1 + i] = formula->computed;
     }
-    return ops_map(call, &mapping);
+    prefer_half_loop(&mapping, formula->loop);
+    ops_by_rows rows;
+    return ops_plan_by_rows(&rows, &mapping, formula->loop) ? ops_map_by_rows(call, &rows)
+                                                            : ops_map(call, &mapping);
 }
 
 /* Names the first element of the divisor that is zero in `dtype`. */

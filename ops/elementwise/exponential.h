@@ -8,67 +8,76 @@
 
 /* A value as 2^n * (1 + fraction). */
 typedef struct {
-    real_bits n; /* modulo the bits that an exponent field holds, and a few more */
+    real_bits biased; /* n plus the bias that was asked for, in its low bits */
     real fraction;
 } binary_power;
 
 /* Past 2^n with |n| this large, every result has overflowed or is zero. */
 enum { POWER_LIMIT = EXPONENT_BIAS + FRACTION_BITS + 2 };
+enum { EXP_TERM_COUNT = OPS_LENGTH(EXP_TERMS), LOG_TERM_COUNT = OPS_LENGTH(LOG_TERMS) };
 
-OPS_INLINE real power_of_two(real_bits n)
+OPS_INLINE real power_of_two(real_bits biased)
 {
-    return real_of((n + EXPONENT_BIAS) << FRACTION_BITS);
+    return real_of(biased << FRACTION_BITS);
 }
 
-OPS_INLINE real expm1_near_zero(real x)
+OPS_INLINE real expm1_near_zero(real x, int terms)
 {
-    return x + x * x * POLYNOMIAL(x, EXP_TERMS);
+    return x + x * x * polynomial(x, EXP_TERMS, terms);
 }
 
-OPS_INLINE binary_power split_exp(real x)
+OPS_INLINE binary_power split_exp(real x, int bias)
 {
-    real rounded = x * (real)M_LOG2E + ROUNDER;
-    real n = rounded - ROUNDER;
-    return (binary_power){bits_of(rounded), expm1_near_zero(x - n * LN2_HIGH - n * LN2_LOW)};
+    real rounded = x * (real)M_LOG2E + (ROUNDER + bias);
+    real n = rounded - (ROUNDER + bias);
+    return (binary_power){bits_of(rounded),
+                          expm1_near_zero(x - n * LN2_HIGH - n * LN2_LOW, EXP_TERM_COUNT)};
 }
 
-/* Scaling in two steps reaches the subnormals and infinity. */
+OPS_INLINE binary_power split_exp2(real x, int bias, int terms)
+{
+    real rounded = x + (ROUNDER + bias);
+    real rest = x - (rounded - (ROUNDER + bias));
+    return (binary_power){bits_of(rounded), expm1_near_zero(rest * (real)M_LN2, terms)};
+}
+
+/* For EXPONENT_BIAS, and a normal result. */
 OPS_INLINE real join_power(binary_power power)
 {
-    real_bits half = power.n >> 1;
-    return (1 + power.fraction) * power_of_two(half) * power_of_two(power.n - half);
+    return (1 + power.fraction) * power_of_two(power.biased);
 }
 
-OPS_INLINE real within(real x, real limit)
+/* For twice that bias. Scaling in two steps reaches the subnormals and infinity. */
+OPS_INLINE real join_wide_power(binary_power power)
 {
-    return at_most(at_least(x, -limit), limit);
+    real_bits half = power.biased >> 1;
+    return (1 + power.fraction) * power_of_two(half) * power_of_two(power.biased - half);
 }
 
 OPS_INLINE real real_exp(real x)
 {
-    return join_power(split_exp(within(x, POWER_LIMIT * (real)M_LN2)));
+    real limit = POWER_LIMIT * (real)M_LN2;
+    return join_wide_power(split_exp(between(x, -limit, limit), 2 * EXPONENT_BIAS));
 }
 
 OPS_INLINE real real_exp2(real x)
 {
-    x = within(x, POWER_LIMIT);
-    real rounded = x + ROUNDER;
-    real rest = x - (rounded - ROUNDER);
-    return join_power((binary_power){bits_of(rounded), expm1_near_zero(rest * (real)M_LN2)});
+    return join_wide_power(
+        split_exp2(between(x, -POWER_LIMIT, POWER_LIMIT), 2 * EXPONENT_BIAS, EXP_TERM_COUNT));
 }
 
 /* For x <= 0. Results too small to be normal are 0, since many CPUs are slow to make them. */
 OPS_INLINE real real_exp_of_negative(real x)
 {
-    binary_power power = split_exp(at_least(x, -EXPONENT_BIAS * (real)M_LN2));
-    return (1 + power.fraction) * power_of_two(power.n);
+    return join_power(split_exp(at_least(x, opaque(-EXPONENT_BIAS * (real)M_LN2)), EXPONENT_BIAS));
 }
 
 /* expm1(x) / 4, which is finite for as long as sinh(x) is. */
 OPS_INLINE real quarter_expm1(real x)
 {
-    binary_power power = split_exp(at_most(at_least(x, -40), (EXPONENT_BIAS + 2.4F) * (real)M_LN2));
-    real scale = power_of_two(power.n - 2);
+    binary_power power =
+        split_exp(between(x, -40, (EXPONENT_BIAS + 2.4F) * (real)M_LN2), EXPONENT_BIAS - 2);
+    real scale = power_of_two(power.biased);
     return scale * power.fraction + (scale - 0.25F);
 }
 
@@ -80,7 +89,7 @@ OPS_INLINE real real_expm1(real x)
 OPS_INLINE real real_sinh(real x)
 {
     real half = 2 * quarter_expm1(fabs(x));
-    real tame = at_most(half, 1 / REAL_EPSILON);
+    real tame = at_most(half, opaque(1 / REAL_EPSILON));
     return choose(fabs(x) < REAL_EPSILON, x, copysign(half + tame / (2 * tame + 1), x));
 }
 
@@ -92,8 +101,8 @@ OPS_INLINE real real_cosh(real x)
 
 OPS_INLINE real real_tanh(real x)
 {
-    binary_power power = split_exp(at_most(2 * fabs(x), 40));
-    real scale = power_of_two(power.n);
+    binary_power power = split_exp(at_most(2 * fabs(x), opaque(40)), EXPONENT_BIAS);
+    real scale = power_of_two(power.biased);
     real grown = scale * power.fraction + (scale - 1);
     return copysign(grown / (grown + 2), x);
 }
@@ -103,20 +112,26 @@ typedef struct {
     real exponent, rest;
 } logarithm;
 
+/* For any x but a subnormal. */
+OPS_INLINE logarithm split_normal_log(real x, int terms)
+{
+    real_bits lowest = bits_of((real)M_SQRT1_2), shifted = bits_of(x) + (bits_of(1) - lowest);
+    real exponent =
+        real_of(bits_of(ROUNDER) | shifted >> FRACTION_BITS) - (ROUNDER + EXPONENT_BIAS);
+    real f = real_of((shifted & (((real_bits)1 << FRACTION_BITS) - 1)) + lowest) - 1;
+    real s = f / (2 + f);
+    /* Zero for a positive finite x, so that adding it settles every other case. */
+    real special = choose(x == 0, -INFINITY, choose(x < INFINITY, 0, x));
+    real rest = f - s * (f - s * s * polynomial(s * s, LOG_TERMS, terms));
+    return (logarithm){exponent, or_nan(x < 0, rest + special)};
+}
+
 OPS_INLINE logarithm split_log(real x)
 {
     bool subnormal = x < REAL_MIN;
-    real_bits lowest = bits_of((real)M_SQRT1_2);
-    real_bits shifted = bits_of(choose(subnormal, x / REAL_EPSILON, x)) + (bits_of(1) - lowest);
-    real biased = real_of(bits_of(ROUNDER) | shifted >> FRACTION_BITS) - ROUNDER;
-    real f = real_of((shifted & (((real_bits)1 << FRACTION_BITS) - 1)) + lowest) - 1;
-    real s = f / (2 + f);
-    real special = choose(x == 0, -INFINITY, choose(x < 0, NAN, x));
-    return (logarithm){
-        biased - choose(subnormal, EXPONENT_BIAS + FRACTION_BITS, EXPONENT_BIAS),
-        choose((x > 0) & (x < INFINITY), f - s * (f - s * s * POLYNOMIAL(s * s, LOG_TERMS)),
-               special),
-    };
+    logarithm parts = split_normal_log(choose(subnormal, x / REAL_EPSILON, x), LOG_TERM_COUNT);
+    parts.exponent -= choose(subnormal, FRACTION_BITS, 0);
+    return parts;
 }
 
 OPS_INLINE real join_log(logarithm parts)
@@ -145,7 +160,7 @@ OPS_INLINE real real_log10(real x)
 OPS_INLINE real real_log1p(real x)
 {
     real sum = 1 + x;
-    logarithm parts = split_log(sum);
+    logarithm parts = split_normal_log(sum, LOG_TERM_COUNT);
     parts.rest += choose((sum > 0) & (sum < INFINITY), (x - (sum - 1)) / sum, 0);
     return choose(x == 0, x, join_log(parts));
 }
@@ -176,17 +191,24 @@ OPS_INLINE real real_atanh(real x)
 OPS_INLINE real real_erf(real x)
 {
     real ratio = fabs(x) * POLYNOMIAL(x * x, ERF_NUMERATOR) / POLYNOMIAL(x * x, ERF_DENOMINATOR);
-    return copysign(choose(fabs(x) > ERF_SATURATES, 1, at_most(ratio, 1)), x);
+    return copysign(choose(fabs(x) > ERF_SATURATES, 1, at_most(ratio, opaque(1))), x);
 }
 
-/* Loses about as many bits as the result's exponent has: for float32 work done in float64. */
+/* For float32 values worked on in float64: the short polynomials still round to the right one. */
+OPS_INLINE real real_rough_abs_pow(real x, real y)
+{
+    logarithm parts = split_normal_log(fabs(x), LOG_TERM_COUNT - 2);
+    real exponent =
+        choose((y == 0) | (fabs(x) == 1), 0, y * (parts.exponent + parts.rest * (real)M_LOG2E));
+    return join_power(split_exp2(between(exponent, -EXPONENT_BIAS, EXPONENT_BIAS + 1),
+                                 EXPONENT_BIAS, EXP_TERM_COUNT - 3));
+}
+
 OPS_INLINE real real_rough_pow(real x, real y)
 {
-    bool whole = rint(y) == y;
-    bool odd = whole & (rint(y / 2) != y / 2);
-    real size = choose((y == 0) | (fabs(x) == 1), 1, real_exp(y * real_log(fabs(x))));
-    bool undefined = ((x < 0) & (x > -INFINITY) & !whole);
-    return choose(undefined, NAN, choose(odd, copysign(size, x), size));
+    bool whole = rint(y) == y, odd = whole & (rint(y / 2) != y / 2);
+    real size = real_rough_abs_pow(x, y);
+    return or_nan((x < 0) & (x > -INFINITY) & !whole, copysign(size, choose(odd, x, 0)));
 }
 
 /* x * sigmoid(y). */
@@ -197,7 +219,7 @@ OPS_INLINE real real_gated(real x, real y)
 
 OPS_INLINE real real_mish(real x)
 {
-    real grown = real_exp(at_most(x, 20));
+    real grown = real_exp(at_most(x, opaque(20)));
     real squared_less_one = grown * (grown + 2);
     return x * (squared_less_one / (squared_less_one + 2));
 }

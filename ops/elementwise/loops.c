@@ -2,6 +2,8 @@
 
 #include "ops/core/dtype.h"
 
+const float ops_opaque_zero = 0;
+
 ops_dtype ops_loop_dtype(ops_dtype dtype)
 {
     return dtype == OPS_UINT16   ? OPS_INT32
@@ -29,4 +31,11 @@ ops_map_fn *ops_find_loop(ops_loop loop, ops_dtype dtype)
     default:
         return OPS_PICK_LOOPS(ops_uint8_loops)->at[loop];
     }
+}
+
+ops_map_fn *ops_find_half_loop(ops_loop loop, ops_dtype dtype)
+{
+    if (dtype == OPS_FLOAT16)
+        return OPS_PICK_LOOPS(ops_float16_loops)->at[loop];
+    return dtype == OPS_BFLOAT16 ? OPS_PICK_LOOPS(ops_bfloat16_loops)->at[loop] : NULL;
 }

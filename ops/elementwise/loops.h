@@ -24,6 +24,12 @@ ops_dtype ops_loop_dtype(ops_dtype dtype);
 /* `dtype` is one that ops_loop_dtype gives, and loops.def has the loop for its kind. */
 ops_map_fn *ops_find_loop(ops_loop loop, ops_dtype dtype);
 
+/* The few loops that read and write float16 or bfloat16 themselves; NULL for the rest. */
+ops_map_fn *ops_find_half_loop(ops_loop loop, ops_dtype dtype);
+
+/* For `opaque` in real.h. */
+extern const float ops_opaque_zero;
+
 typedef struct {
     ops_map_fn *at[OPS_LOOP_COUNT];
 } ops_loop_table;
@@ -34,5 +40,7 @@ OPS_DECLARE_LOOPS(ops_loop_table, ops_int16_loops);
 OPS_DECLARE_LOOPS(ops_loop_table, ops_int32_loops);
 OPS_DECLARE_LOOPS(ops_loop_table, ops_int64_loops);
 OPS_DECLARE_LOOPS(ops_loop_table, ops_uint64_loops);
+OPS_DECLARE_LOOPS(ops_loop_table, ops_float16_loops);
+OPS_DECLARE_LOOPS(ops_loop_table, ops_bfloat16_loops);
 OPS_DECLARE_LOOPS(ops_loop_table, ops_float32_loops);
 OPS_DECLARE_LOOPS(ops_loop_table, ops_float64_loops);

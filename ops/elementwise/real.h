@@ -8,6 +8,8 @@
 #include <tgmath.h>
 
 #include "ops/core/isa.h"
+#include "ops/core/tensor.h"
+#include "ops/elementwise/loops.h"
 
 #if REAL_BITS == 32
 typedef float real;
@@ -48,6 +50,11 @@ OPS_INLINE real choose(bool condition, real if_true, real if_false)
     return real_of((bits_of(if_true) & mask) | (bits_of(if_false) & ~mask));
 }
 
+OPS_INLINE real or_nan(bool is_nan, real x)
+{
+    return real_of(bits_of(x) | -(real_bits)is_nan);
+}
+
 /* These two keep a NaN in `x`, and keep `x` if it equals the bound. */
 OPS_INLINE real at_least(real x, real bound)
 {
@@ -57,6 +64,18 @@ OPS_INLINE real at_least(real x, real bound)
 OPS_INLINE real at_most(real x, real bound)
 {
     return bound < x ? bound : x;
+}
+
+/* Hides a constant bound from the compiler, which would otherwise work out the result at the bound
+ * separately and pay for several selections in place of one minimum or maximum. */
+OPS_INLINE real opaque(real x)
+{
+    return x + ops_opaque_zero;
+}
+
+OPS_INLINE real between(real x, real lowest, real highest)
+{
+    return at_most(at_least(x, opaque(lowest)), opaque(highest));
 }
 
 /* Horner's rule on pairs of terms, which halves the chain of dependent steps. */
@@ -70,4 +89,4 @@ OPS_INLINE real polynomial(real x, const real *terms, int count)
     return sum;
 }
 
-#define POLYNOMIAL(x, terms) polynomial(x, terms, sizeof(terms) / sizeof(real))
+#define POLYNOMIAL(x, terms) polynomial(x, terms, OPS_LENGTH(terms))

@@ -6,12 +6,12 @@
 /* A NaN on either side wins. */
 OPS_INLINE real real_maximum(real x, real y)
 {
-    return choose(y != y, y, at_least(x, y));
+    return or_nan(y != y, at_least(x, y));
 }
 
 OPS_INLINE real real_minimum(real x, real y)
 {
-    return choose(y != y, y, at_most(x, y));
+    return or_nan(y != y, at_most(x, y));
 }
 
 /* Whether `real_fmod` is exact. The rest is left to libm. */

@@ -24,7 +24,7 @@ OPS_INLINE angle reduce_angle(real x)
     real rest = BY_WIDTH(coarse - n * 0x1.0b4611a626331p-34,
                          coarse - n * 0x1.0b4611a6p-34 - n * 0x1.3198a2e037073p-69);
     real z = rest * rest;
-    return (angle){bits_of(rounded), copysign(rest + rest * z * POLYNOMIAL(z, SIN_TERMS), rest),
+    return (angle){bits_of(rounded), rest * (1 + z * POLYNOMIAL(z, SIN_TERMS)),
                    1 + z * POLYNOMIAL(z, COS_TERMS)};
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     void (*rows)(void *totals, const ops_block *block);
     void (*columns)(void *totals, const ops_block *block);
     void (*merge)(void *totals, const void *later, int64_t count);
+    bool counts_positions;
 } ops_fold;
 
 /* Writes an element for each of a block's, laid out as the block is and perhaps over it. */

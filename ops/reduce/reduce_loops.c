@@ -7,6 +7,19 @@
 #define AND(a, b) ((a) & (b))
 #define OR(a, b) ((a) | (b))
 
+/* Setting every bit makes a NaN, and is quicker than selecting one. */
+#define OR_NAN(x, value)                                                             \
+    ({                                                                               \
+        union {                                                                      \
+            __typeof__(x) real;                                                      \
+            __typeof__(_Generic(x, float : (uint32_t)0, double : (uint64_t)0)) bits; \
+        } pun = {value};                                                             \
+        pun.bits |= -(__typeof__(pun.bits))((x) != (x));                             \
+        pun.real;                                                                    \
+    })
+#define LARGER_OR_NAN(a, b) OR_NAN(b, OPS_LARGER(a, b))
+#define SMALLER_OR_NAN(a, b) OR_NAN(b, OPS_SMALLER(a, b))
+
 #define DEFINE_TOTALS(name, total, identity, combine)                                        \
     static void name##_start(void *data, int64_t count)                                      \
     {                                                                                        \
@@ -95,58 +108,72 @@ DEFINE_FOLD(all, uint8_t, OPS_BOOL, ands, uint8_t, OPS_BOOL, 1, OPS_ITSELF, AND)
 #define EQUALS_OR_NAN(x, center) (((x) == (center)) | ((x) != (x)))
 
 /* `bits` is the unsigned type of the element's size, so that masks need no packing. */
-#define DEFINE_FIND(name, element, bits, dtype, matches)                                     \
-    OPS_INLINE int64_t name##_row(const element *row, int64_t length, element center)        \
-    {                                                                                        \
-        enum { STEP = 128 / sizeof(element) };                                               \
-        int64_t i = 0;                                                                       \
-        for (; i + STEP <= length; i += STEP) {                                              \
-            bits found = 0;                                                                  \
-            _Pragma("GCC unroll 4") for (int lane = 0; lane < STEP; lane++) found |=         \
-                -(bits)matches(row[i + lane], center);                                       \
-            if (found)                                                                       \
-                break;                                                                       \
-        }                                                                                    \
-        /* Counting down from the end has no branch to mispredict. */                        \
-        bits span = (bits)ops_min(STEP, length - i), earliest = 0;                           \
-        for (bits lane = 0; lane < span; lane++) {                                           \
-            bits rank = (span - lane) & -(bits)matches(row[i + lane], center);               \
-            earliest = rank > earliest ? rank : earliest;                                    \
-        }                                                                                    \
-        return i + (int64_t)(span - earliest);                                               \
-    }                                                                                        \
-    static void name##_rows(void *restrict data, const ops_block *block)                     \
-    {                                                                                        \
-        int64_t *found = data;                                                               \
-        const element *in = block->data, *centers = block->centers;                          \
-        for (int64_t k = 0; k < block->count; k++) {                                         \
-            if (found[k] != INT64_MAX)                                                       \
-                continue;                                                                    \
-            int64_t at = name##_row(in + k * block->stride, block->length, centers[k]);      \
-            found[k] = at < block->length ? block->position + at : INT64_MAX;                \
-        }                                                                                    \
-    }                                                                                        \
-    static void name##_columns(void *restrict data, const ops_block *block)                  \
-    {                                                                                        \
-        int64_t *found = data, count = block->count;                                         \
-        const element *centers = block->centers;                                             \
-        for (int64_t first = 0; first < block->length; first += UINT8_MAX) {                 \
-            bits span = (bits)ops_min(UINT8_MAX, block->length - first), earliest[OPS_TILE]; \
-            for (int64_t k = 0; k < count; k++)                                              \
-                earliest[k] = 0;                                                             \
-            for (bits rank = 1; rank && rank <= span; rank++) {                              \
-                const element *in = (const element *)block->data +                           \
-                                    (first + (int64_t)(span - rank)) * block->stride;        \
-                for (int64_t k = 0; k < count; k++)                                          \
-                    earliest[k] = matches(in[k], centers[k]) ? rank : earliest[k];           \
-            }                                                                                \
-            for (int64_t k = 0; k < count; k++)                                              \
-                if (earliest[k] && found[k] == INT64_MAX)                                    \
-                    found[k] = block->position + first + (int64_t)(span - earliest[k]);      \
-        }                                                                                    \
-    }                                                                                        \
-    static const ops_fold name = {dtype,       OPS_INT64,      positions_start,              \
-                                  name##_rows, name##_columns, positions_merge};
+#define DEFINE_FIND(name, element, bits, dtype, matches)                                         \
+    OPS_INLINE int64_t name##_row(const element *row, int64_t length, element center)            \
+    {                                                                                            \
+        enum { STEP = 128 / sizeof(element) };                                                   \
+        int64_t i = 0;                                                                           \
+        for (; i + STEP <= length; i += STEP) {                                                  \
+            bits found = 0;                                                                      \
+            _Pragma("GCC unroll 4") for (int lane = 0; lane < STEP; lane++) found |=             \
+                -(bits)matches(row[i + lane], center);                                           \
+            if (found)                                                                           \
+                break;                                                                           \
+        }                                                                                        \
+        /* Counting down from the end has no branch to mispredict. */                            \
+        bits span = (bits)ops_min(STEP, length - i), earliest = 0;                               \
+        for (bits lane = 0; lane < span; lane++) {                                               \
+            bits rank = (span - lane) & -(bits)matches(row[i + lane], center);                   \
+            earliest = rank > earliest ? rank : earliest;                                        \
+        }                                                                                        \
+        return i + (int64_t)(span - earliest);                                                   \
+    }                                                                                            \
+    static void name##_rows(void *restrict data, const ops_block *block)                         \
+    {                                                                                            \
+        int64_t *found = data;                                                                   \
+        const element *in = block->data, *centers = block->centers;                              \
+        for (int64_t k = 0; k < block->count; k++) {                                             \
+            if (found[k] != INT64_MAX)                                                           \
+                continue;                                                                        \
+            int64_t at = name##_row(in + k * block->stride, block->length, centers[k]);          \
+            found[k] = at < block->length ? block->position + at : INT64_MAX;                    \
+        }                                                                                        \
+    }                                                                                            \
+    static void name##_few_columns(int64_t *found, const ops_block *block)                       \
+    {                                                                                            \
+        const element *in = block->data, *centers = block->centers;                              \
+        for (int64_t k = 0; k < block->count; k++) {                                             \
+            int64_t i = found[k] == INT64_MAX ? 0 : block->length;                               \
+            while (i < block->length && !matches(in[i * block->stride + k], centers[k]))         \
+                i++;                                                                             \
+            if (i < block->length)                                                               \
+                found[k] = block->position + i;                                                  \
+        }                                                                                        \
+    }                                                                                            \
+    static void name##_columns(void *restrict data, const ops_block *block)                      \
+    {                                                                                            \
+        int64_t *found = data, count = block->count;                                             \
+        const element *centers = block->centers;                                                 \
+        if (count < 8)                                                                           \
+            name##_few_columns(found, block);                                                    \
+        else                                                                                     \
+            for (int64_t first = 0; first < block->length; first += UINT8_MAX) {                 \
+                bits span = (bits)ops_min(UINT8_MAX, block->length - first), earliest[OPS_TILE]; \
+                for (int64_t k = 0; k < count; k++)                                              \
+                    earliest[k] = 0;                                                             \
+                for (bits rank = 1; rank && rank <= span; rank++) {                              \
+                    const element *in = (const element *)block->data +                           \
+                                        (first + (int64_t)(span - rank)) * block->stride;        \
+                    for (int64_t k = 0; k < count; k++)                                          \
+                        earliest[k] = matches(in[k], centers[k]) ? rank : earliest[k];           \
+                }                                                                                \
+                for (int64_t k = 0; k < count; k++)                                              \
+                    if (earliest[k] && found[k] == INT64_MAX)                                    \
+                        found[k] = block->position + first + (int64_t)(span - earliest[k]);      \
+            }                                                                                    \
+    }                                                                                            \
+    static const ops_fold name = {                                                               \
+        dtype, OPS_INT64, positions_start, name##_rows, name##_columns, positions_merge, true};
 
 #define DEFINE_EXTREME(name, element, dtype, identity, combine) \
     DEFINE_TOTALS(name, element, identity, combine)             \
@@ -157,9 +184,9 @@ DEFINE_FOLD(all, uint8_t, OPS_BOOL, ands, uint8_t, OPS_BOOL, 1, OPS_ITSELF, AND)
     DEFINE_EXTREME(min_##name, name##_t, dtype, highest, OPS_SMALLER) \
     DEFINE_FIND(find_##name, name##_t, bits, dtype, EQUALS)
 
-#define DEFINE_REAL_ORDER(name, element, bits, dtype)                        \
-    DEFINE_EXTREME(max_##name, element, dtype, -INFINITY, OPS_LARGER_OR_NAN) \
-    DEFINE_EXTREME(min_##name, element, dtype, INFINITY, OPS_SMALLER_OR_NAN) \
+#define DEFINE_REAL_ORDER(name, element, bits, dtype)                    \
+    DEFINE_EXTREME(max_##name, element, dtype, -INFINITY, LARGER_OR_NAN) \
+    DEFINE_EXTREME(min_##name, element, dtype, INFINITY, SMALLER_OR_NAN) \
     DEFINE_FIND(find_##name, element, bits, dtype, EQUALS_OR_NAN)
 
 DEFINE_INTEGER_ORDER(uint8, uint8_t, OPS_UINT8, 0, UINT8_MAX)

@@ -8,6 +8,8 @@ enum {
     FEW_TILES = 8,               /* with fewer, each tile's elements are shared out in parts */
     PART_ELEMENTS = 1 << 17,
     MAX_PARTS = 64,
+    JOINED_ROWS = 16,
+    NARROW = OPS_TILE / JOINED_ROWS,
     STAGE_BYTES = 1 << 14, /* for elements on their way to another dtype */
 };
 
@@ -59,6 +61,39 @@ static void stage(const folding *job, void *to, const void *from, int64_t lines,
     }
 }
 
+/* A few columns would leave most of a vector idle, so adjacent rows are read as one wider row. */
+static void fold_narrow(const ops_fold *fold, ops_block block, void *totals)
+{
+    int64_t width = block.count * JOINED_ROWS,
+            bytes = block.count * (int64_t)ops_dtype_size(fold->element);
+    ops_totals joined, centers;
+    for (int row = 0; row < JOINED_ROWS && block.centers; row++)
+        memcpy((char *)&centers + row * bytes, block.centers, (size_t)bytes);
+    ops_block wide = {block.data, width, block.length / JOINED_ROWS, width,
+                      .centers = block.centers ? &centers : NULL};
+    fold->start(&joined, width);
+    fold->columns(&joined, &wide);
+    for (int64_t half = width / 2; half >= block.count; half /= 2)
+        fold->merge(&joined, advance(&joined, fold->total, half), half);
+    fold->merge(totals, &joined, block.count);
+
+    block.data = advance(block.data, fold->element, wide.length * width);
+    block.length %= JOINED_ROWS;
+    fold->columns(totals, &block);
+}
+
+static void fold_block(const folding *job, const ops_block *block, void *totals)
+{
+    const ops_fold *fold = job->pass->fold;
+    if (job->tile->reducer->by_rows)
+        fold->rows(totals, block);
+    else if (block->count == block->stride && block->count <= NARROW &&
+             block->length >= 8 * JOINED_ROWS && !fold->counts_positions)
+        fold_narrow(fold, *block, totals);
+    else
+        fold->columns(totals, block);
+}
+
 static void fold_staged(const folding *job, const ops_block *block, void *totals)
 {
     const reducer *plan = job->tile->reducer;
@@ -78,8 +113,7 @@ static void fold_staged(const folding *job, const ops_block *block, void *totals
             piece.stride = plan->by_rows ? piece.length : piece.count;
             stage(job, staged, from, plan->by_rows ? piece.count : piece.length, piece.stride,
                   block->stride);
-            (plan->by_rows ? fold->rows : fold->columns)((void *)advance(totals, fold->total, k),
-                                                         &piece);
+            fold_block(job, &piece, (void *)advance(totals, fold->total, k));
         }
     }
 }
@@ -107,7 +141,7 @@ static void fold_range(const folding *job, int64_t begin, int64_t end, void *tot
             .centers = job->pass->centers,
         };
         if (as_stored)
-            (plan->by_rows ? fold->rows : fold->columns)(totals, &block);
+            fold_block(job, &block, totals);
         else
             fold_staged(job, &block, totals);
         begin += block.length;

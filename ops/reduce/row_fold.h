@@ -14,13 +14,6 @@
 #define OPS_TIMES(a, b) ((a) * (b))
 #define OPS_LARGER(a, b) ((b) > (a) ? (b) : (a))
 #define OPS_SMALLER(a, b) ((b) < (a) ? (b) : (a))
-#define OPS_LARGER_OR_NAN(a, b) OPS_UNLESS_NAN(b, OPS_LARGER(a, b))
-#define OPS_SMALLER_OR_NAN(a, b) OPS_UNLESS_NAN(b, OPS_SMALLER(a, b))
-#define OPS_UNLESS_NAN(x, value)         \
-    ({                                   \
-        __auto_type otherwise = (value); \
-        (x) != (x) ? (x) : otherwise;    \
-    })
 
 #define OPS_FOLD_IN(total, value, combine)   \
     ({                                       \

@@ -33,9 +33,9 @@ static bool fill_tile(const ops_tile *tile)
 
     ops_pass pass = {loops->sum[dtype], .prelude = ops_find_loop(OPS_LOOP_abs, dtype),
                      .constants = constants};
+    ops_loop power = dtype == OPS_FLOAT32 && ord != 0 ? OPS_LOOP_rough_abs_pow : OPS_LOOP_abs_pow;
     if (general)
-        pass = (ops_pass){loops->sum[OPS_FLOAT64],
-                          .prelude = ops_find_loop(OPS_LOOP_abs_pow, OPS_FLOAT64),
+        pass = (ops_pass){loops->sum[OPS_FLOAT64], .prelude = ops_find_loop(power, OPS_FLOAT64),
                           .constants = constants};
     else if (ord == 2)
         pass = (ops_pass){loops->squares[dtype]};

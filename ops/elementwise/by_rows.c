@@ -1,0 +1,77 @@
+#include "ops/elementwise/by_rows.h"
+
+#include <string.h>
+
+#include "ops/core/parallel.h"
+
+/* Shorter rows are not worth a call each, and longer ones are better shared out by ops_map. */
+enum { SHORTEST_ROW = 16, LONGEST_ROW = 1 << 17 };
+
+static const struct {
+    ops_loop loop;
+    int constant;
+    ops_loop with_constant;
+} variants[] = {
+    {OPS_LOOP_add, 2, OPS_LOOP_add_constant},    {OPS_LOOP_add, 1, OPS_LOOP_add_constant},
+    {OPS_LOOP_sub, 2, OPS_LOOP_sub_constant},    {OPS_LOOP_sub, 1, OPS_LOOP_sub_from_constant},
+    {OPS_LOOP_mul, 2, OPS_LOOP_mul_constant},    {OPS_LOOP_mul, 1, OPS_LOOP_mul_constant},
+    {OPS_LOOP_div, 2, OPS_LOOP_div_by_constant},
+};
+
+bool ops_plan_by_rows(ops_by_rows *plan, const ops_mapping *mapping, ops_loop loop)
+{
+    ops_dtype dtype = mapping->dtypes[0];
+    if (mapping->operand_count != 3 || (dtype != OPS_FLOAT32 && dtype != OPS_FLOAT64) ||
+        mapping->tensors[0]->dtype != dtype ||
+        ops_same_shape(mapping->tensors[1], mapping->tensors[2]))
+        return false;
+    ops_walk_tensors(&plan->rows, mapping->tensors, mapping->operand_count);
+    ops_axis row = plan->row = ops_walk_pop(&plan->rows);
+    int64_t size = (int64_t)ops_dtype_size(dtype);
+    if (row.size < SHORTEST_ROW || row.size > LONGEST_ROW || row.strides[0] != size)
+        return false;
+
+    for (int i = 0; i < OPS_LENGTH(variants); i++) {
+        int constant = variants[i].constant, varying = 3 - constant;
+        if (variants[i].loop != loop || row.strides[constant] != 0 ||
+            row.strides[varying] != size || mapping->tensors[varying]->dtype != dtype)
+            continue;
+        plan->mapping = mapping;
+        plan->fn = ops_find_loop(variants[i].with_constant, dtype);
+        plan->varying = varying;
+        plan->constant = constant;
+        return true;
+    }
+    return false;
+}
+
+static bool map_rows(const void *job, int64_t begin, int64_t end, int worker)
+{
+    const ops_by_rows *plan = job;
+    const ops_tensor *output = plan->mapping->tensors[0];
+    const ops_tensor *varying = plan->mapping->tensors[plan->varying],
+                     *constant = plan->mapping->tensors[plan->constant];
+    union {
+        float narrow[OPS_LOOP_CONSTANTS];
+        double wide[OPS_LOOP_CONSTANTS];
+    } constants = {.wide = {0}};
+    (void)worker;
+
+    ops_cursor cursor;
+    ops_cursor_seek(&cursor, &plan->rows, begin);
+    for (int64_t row = begin; row < end; row++, ops_cursor_next(&cursor, &plan->rows)) {
+        const void *in = (const char *)varying->data + cursor.offsets[plan->varying];
+        const void *value = (const char *)constant->data + cursor.offsets[plan->constant];
+        if (constant->dtype == OPS_FLOAT32 && output->dtype == OPS_FLOAT32)
+            memcpy(&constants, value, sizeof(float));
+        else
+            ops_cast(&constants, output->dtype, value, constant->dtype, 1);
+        plan->fn((char *)output->data + cursor.offsets[0], &in, plan->row.size, &constants);
+    }
+    return true;
+}
+
+bool ops_map_by_rows(ops_call *call, const ops_by_rows *plan)
+{
+    return ops_parallel_for(call, ops_walk_count(&plan->rows), map_rows, plan);
+}

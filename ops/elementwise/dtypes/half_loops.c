@@ -1,0 +1,73 @@
+/* The loops so cheap that passing float16 or bfloat16 through float32 buffers would be most of
+ * their time. They give what the float32 loops of loops.def give. */
+#define REAL_BITS 32
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+#include "ops/core/half.h"
+#include "ops/elementwise/in_place.h"
+#include "ops/elementwise/loops.h"
+#include "ops/elementwise/real_arithmetic.h"
+
+#define UNUSED __attribute__((unused))
+
+/* X(name, inputs, formula) */
+#define FORMULAS(X)                   \
+    X(relu, 1, at_least(x, 0))        \
+    X(add, 2, x + y)                  \
+    X(sub, 2, x - y)                  \
+    X(mul, 2, (x * y))                \
+    X(maximum, 2, real_maximum(x, y)) \
+    X(minimum, 2, real_minimum(x, y))
+
+#define EACH_FROM(first, dtype, formula)                                                   \
+    OPS_INDEPENDENT for (int64_t i = first; i < count; i++)                                \
+    {                                                                                      \
+        UNUSED float x = ops_##dtype##_to_float(xs[i]), y = ops_##dtype##_to_float(ys[i]); \
+        results[i] = ops_float_to_##dtype(formula);                                        \
+    }
+
+#ifdef __F16C__
+#define EACH_FLOAT16(formula)                                                                      \
+    for (int64_t i = 0; i + 8 <= count; i += 8) {                                                  \
+        __m256 left = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(xs + i)));                    \
+        __m256 right = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(ys + i)));                   \
+        _Pragma("GCC unroll 1") for (int lane = 0; lane < 8; lane++)                               \
+        {                                                                                          \
+            UNUSED float x = left[lane], y = right[lane];                                          \
+            left[lane] = formula;                                                                  \
+        }                                                                                          \
+        _mm_storeu_si128((void *)(results + i), _mm256_cvtps_ph(left, _MM_FROUND_TO_NEAREST_INT)); \
+    }                                                                                              \
+    EACH_FROM(count & -8, float16, formula)
+#else
+#define EACH_FLOAT16(formula) EACH_FROM(0, float16, formula)
+#endif
+
+#define DEFINE_LOOP(name, inputs, body)                                                          \
+    static bool name(void *out, const void *const *in, int64_t count, UNUSED const void *params) \
+    {                                                                                            \
+        UNUSED const uint16_t *xs = in[0], *ys = in[inputs - 1];                                 \
+        uint16_t *results = out;                                                                 \
+        body;                                                                                    \
+        return true;                                                                             \
+    }
+
+#define DEFINE_BOTH(name, inputs, formula)                     \
+    DEFINE_LOOP(float16_##name, inputs, EACH_FLOAT16(formula)) \
+    DEFINE_LOOP(bfloat16_##name, inputs, EACH_FROM(0, bfloat16, formula))
+FORMULAS(DEFINE_BOTH)
+
+#define EACH_BITS(formula) OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) results[i] = formula
+DEFINE_LOOP(clear_sign, 1, EACH_BITS(xs[i] & 0x7FFF))
+DEFINE_LOOP(flip_sign, 1, EACH_BITS(xs[i] ^ 0x8000))
+
+#define FLOAT16_ENTRY(name, ...) [OPS_LOOP_##name] = float16_##name,
+#define BFLOAT16_ENTRY(name, ...) [OPS_LOOP_##name] = bfloat16_##name,
+
+const ops_loop_table OPS_LOOPS(ops_float16_loops) = {
+    {[OPS_LOOP_abs] = clear_sign, [OPS_LOOP_neg] = flip_sign, FORMULAS(FLOAT16_ENTRY)}};
+const ops_loop_table OPS_LOOPS(ops_bfloat16_loops) = {
+    {[OPS_LOOP_abs] = clear_sign, [OPS_LOOP_neg] = flip_sign, FORMULAS(BFLOAT16_ENTRY)}};
