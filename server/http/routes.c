@@ -10,7 +10,7 @@
 /* Searched in order, so the busiest come first. */
 static const server_route routes[] = {
     {"POST", "/ops/{name}", api_run_op},
-    // {"POST", "/v2/models/{name}/infer", api_v2_infer, .needs_models = true},
+    {"POST", "/v2/models/{name}/infer", api_v2_infer, .needs_models = true},
     // {"POST", "/models/{name}", api_run_model, .needs_models = true},
     {"POST", "/graph", api_run_graph},
 
@@ -35,11 +35,11 @@ static const server_route routes[] = {
     {"GET", "/backends", api_list_backends},
     {"GET", "/openapi.json", api_openapi, .is_slow = true},
 
-    // {"GET", "/v2", api_v2_server},
-    // {"POST", "/v2/repository/index", api_v2_index, .needs_models = true},
-    // {"GET", "/v2/models/{name}", api_v2_model, .needs_models = true},
-    // {"GET", "/v2/models/{name}/ready", api_v2_model_ready, .needs_models = true},
-    // {"GET", "/v2/models/{name}/config", api_v2_config, .needs_models = true},
+    {"GET", "/v2", api_v2_server},
+    {"POST", "/v2/repository/index", api_v2_index, .needs_models = true},
+    {"GET", "/v2/models/{name}", api_v2_model, .needs_models = true},
+    {"GET", "/v2/models/{name}/ready", api_v2_model_ready, .needs_models = true},
+    {"GET", "/v2/models/{name}/config", api_v2_config, .needs_models = true},
 };
 
 static bool matches(const char *pattern, const server_path *path, const char **name)

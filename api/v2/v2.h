@@ -1,0 +1,59 @@
+/* What the Open Inference Protocol's endpoints share. */
+#pragma once
+
+#include "api/call.h"
+#include "api/json/tensor.h"
+#include "api/models/models.h"
+
+/* The one version that every v2 model has. */
+#define V2_VERSION "1"
+
+extern const char *const v2_datatypes[OPS_DTYPE_COUNT];
+
+/* What a v2 model's name means: a served model, or else an op. */
+typedef struct {
+    api_model *model; /* held */
+    const ops_op *op;
+    /* "gather.fp16" is gather with other metadata, for tools that make their inputs from that. */
+    bool is_typed;
+    ops_dtype dtype;
+} v2_target;
+
+bool v2_find(api_exchange *exchange, v2_target *target);
+
+typedef struct {
+    const char *name;
+    int result; /* its place among the plan's */
+    bool is_binary;
+} v2_output;
+
+/* What a request asks of its reply. It is the call's `encoder_state`. */
+typedef struct {
+    api_encoder encoder;
+    const char *model_name, *id;
+    v2_output *outputs;
+    int output_count;
+    bool binary_by_default, has_binary;
+} v2_reply;
+
+/* Reads the request's `outputs`, which may be NULL, and sets the call's encoder. */
+bool v2_read_outputs(api_exchange *exchange, const cJSON *list, v2_reply *reply);
+
+/* Once there is a plan: finds the requested outputs in it, or takes all if none was requested. */
+bool v2_match_outputs(api_exchange *exchange, v2_reply *reply);
+
+/* Parts a request's `parameters` into the op's params, its scalar inputs, and options. The call's
+ * `inputs` must have room for v2_operand_count more. */
+bool v2_read_parameters(api_exchange *exchange, const cJSON *request, v2_reply *reply);
+int v2_operand_count(const ops_op *op); /* 0 for NULL */
+
+/* The name of an input or output that lies at `pointer` and may have only these keys. */
+bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *pointer,
+                  const char **name, api_problem *problem);
+
+/* The parameter `key` of an input or output, or NULL. Fails if it has others. */
+bool v2_tensor_parameter(const cJSON *tensor, const char *name, const char *key,
+                         const cJSON **value, api_problem *problem);
+
+/* Leaves `*flag` alone if `node` is NULL. */
+bool v2_read_flag(const cJSON *node, bool *flag, api_problem *problem);
