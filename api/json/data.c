@@ -127,45 +127,60 @@ static bool is_late(walker *self)
     return self->job->deadline && ops_now() > self->job->deadline;
 }
 
-/* Reads some of the `left` elements of a row, and sets `*count` to how many. */
-static api_data_outcome read_elements(walker *self, int64_t left, int64_t *count)
+/* Reads at least one element, and perhaps on into later rows of the same array. */
+static api_data_outcome read_elements(walker *self)
 {
-    *count =
-        self->read_usual(&self->at, self->next, self->job->dtype, ops_min(left, BETWEEN_CLOCKS));
-    if (!*count) {
+    const api_lifted *array = self->job->array;
+    int64_t *path = self->job->path;
+    int last = array->rank - 1;
+    int64_t length = array->shape[last], row_left = length - path[last];
+    int64_t later_rows = last ? array->shape[last - 1] - path[last - 1] - 1 : 0;
+    api_list list = {
+        .at = self->at,
+        .values = self->next,
+        .dtype = self->job->dtype,
+        .count = ops_min(row_left + later_rows * length, BETWEEN_CLOCKS),
+        .row_left = row_left,
+        .row_length = length,
+    };
+    int64_t count = self->read_usual(&list);
+    self->at = list.at;
+    if (!count) {
         api_data_outcome outcome = read_unusual(self);
         if (outcome != API_DATA_READ)
-            return outcome;
-        *count = 1;
+            return stop(self, outcome, array->rank);
+        count = 1;
     }
-    self->next += (size_t)*count * self->element_size;
-    self->until_clock -= *count;
+    self->next += (size_t)count * self->element_size;
+    path[last] += count;
+    if (path[last] > length) {
+        int64_t rows = (path[last] - 1) / length;
+        path[last - 1] += rows;
+        path[last] -= rows * length;
+    }
+    self->until_clock -= count;
     return self->until_clock < 0 && is_late(self) ? API_DATA_LATE : API_DATA_READ;
 }
 
+/* At each depth the job's `path` counts the items that are done. */
 static api_data_outcome read_array(walker *self, int depth)
 {
     api_data_job *job = self->job;
-    bool is_row = depth + 1 == job->array->rank;
-    int64_t size = job->array->shape[depth];
+    int64_t *done = &job->path[depth];
     if (!take(self, '['))
         return stop(self, API_DATA_NOT_ARRAY, depth);
-    for (int64_t done = 0, count = 1; done < size; done += count) {
-        bool has_comma = !done || take(self, ',');
+    for (*done = 0; *done < job->array->shape[depth];) {
+        bool has_comma = !*done || take(self, ',');
         self->at = api_skip_space(self->at);
-        if (!has_comma || *self->at == ']') {
-            job->found = done;
+        if (!has_comma || *self->at == ']')
             return stop(self, API_DATA_TOO_FEW, depth);
-        }
-        job->path[depth] = done;
-        api_data_outcome outcome =
-            is_row ? read_elements(self, size - done, &count) : read_array(self, depth + 1);
+        bool is_row = depth + 1 == job->array->rank;
+        api_data_outcome outcome = is_row ? read_elements(self) : read_array(self, depth + 1);
         if (outcome != API_DATA_READ)
-            return is_row ? stop(self, outcome, depth + 1) : outcome;
+            return outcome;
+        *done += !is_row;
     }
-    if (take(self, ']'))
-        return API_DATA_READ;
-    return stop(self, API_DATA_TOO_MANY, depth);
+    return take(self, ']') ? API_DATA_READ : stop(self, API_DATA_TOO_MANY, depth);
 }
 
 api_data_outcome api_read_data(api_data_job *job)

@@ -26,7 +26,6 @@ typedef struct {
     const char *at;
     int depth;
     int64_t path[OPS_MAX_RANK];
-    int64_t found; /* API_DATA_TOO_FEW: the array's length */
 } api_data_job;
 
 /* Checks the syntax and the nesting as it goes, but may blame the wrong one: on a failure, call

@@ -81,7 +81,7 @@ static bool fail_nesting(const api_data_job *job, api_data_outcome outcome, cons
                     "%s has length %s%" PRId64 ", but %s has length %" PRId64
                     "; nested data cannot be ragged",
                     place.text, outcome == API_DATA_TOO_MANY ? "above " : "",
-                    outcome == API_DATA_TOO_MANY ? size : job->found, first.text, size);
+                    outcome == API_DATA_TOO_MANY ? size : job->path[job->depth], first.text, size);
 }
 
 bool api_fail_data(const api_data_job *job, api_data_outcome outcome, const char *name,

@@ -4,12 +4,19 @@
 #include "ops/core/isa.h"
 #include "ops/opserve.h"
 
-/* Reads up to `count` elements and returns how many, moving `*at` from the start of the first to
- * the end of the last. Stops before any that is unusual, for decimal.h to read or refuse: among
- * them a fraction for an integer dtype, and for a float one an integer of eight digits or more. The
- * text ends in
- * "]" and API_BODY_PADDING readable bytes. */
-typedef int64_t api_list_reader(const char **at, void *values, ops_dtype dtype, int64_t count);
+typedef struct {
+    const char *at; /* moves from the start of the first element to the end of the last one read */
+    void *values;
+    ops_dtype dtype;
+    int64_t count;
+    /* `],[` stands for the comma after `row_left` elements, and then after each `row_length`. */
+    int64_t row_left, row_length;
+} api_list;
+
+/* Returns how many were read. Stops before any element that is unusual, for decimal.h to read or
+ * refuse: among them a fraction for an integer dtype, and for a float one an integer of eight
+ * digits or more. The text ends in "]" and API_BODY_PADDING readable bytes. */
+typedef int64_t api_list_reader(api_list *list);
 
 /* Writes each element with a comma after it, and returns the end. `to` holds api_longest_element
  * bytes for each, and API_WRITE_SLACK more. */

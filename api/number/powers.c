@@ -60,12 +60,16 @@ static void compute_leading_bits(void)
     }
 }
 
+static double real_power(int exponent)
+{
+    return ldexp((double)api_power_of_ten(exponent).high, api_log2_of_pow10(exponent) - 63);
+}
+
 __attribute__((constructor)) static void compute_powers(void)
 {
     compute_leading_bits();
     for (int exponent = API_LOWEST_REAL_POWER; exponent <= API_HIGHEST_REAL_POWER; exponent++) {
-        double power =
-            ldexp((double)api_power_of_ten(exponent).high, api_log2_of_pow10(exponent) - 63);
+        double power = real_power(exponent);
         api_powers.bounds[exponent - API_LOWEST_REAL_POWER].below = power * (1 - 0x1p-50);
         api_powers.bounds[exponent - API_LOWEST_REAL_POWER].above = power * (1 + 0x1p-50);
     }
@@ -73,5 +77,5 @@ __attribute__((constructor)) static void compute_powers(void)
     for (int exponent = 1; exponent < 20; exponent++)
         api_powers.integers[exponent] = api_powers.integers[exponent - 1] * 10;
     for (int field = 0; field < 256; field++)
-        api_powers.float32_scales[field] = (uint64_t)(api_step_scale(field - 150) >> 64);
+        api_powers.float32_scales[field] = real_power(-api_log10_of_pow2(field - 150) - 1);
 }

@@ -19,8 +19,8 @@ typedef struct {
         double below, above;
     } bounds[API_HIGHEST_REAL_POWER - API_LOWEST_REAL_POWER + 1];
     uint64_t integers[20];
-    /* By a float32's exponent field: api_step_scale of its step. */
-    uint64_t float32_scales[256];
+    /* By a float32's exponent field: the power that scales its step into [0.1, 1). */
+    double float32_scales[256];
 } api_power_tables;
 
 extern __attribute__((visibility("hidden"))) api_power_tables api_powers;
@@ -40,13 +40,4 @@ static inline int api_log2_of_pow10(int exponent)
 static inline int api_log10_of_pow2(int exponent)
 {
     return exponent * 1262611 >> 22;
-}
-
-/* 2^exponent over the next power of ten above it: a fraction in [0.1, 1), rounded down. */
-static inline api_uint128 api_step_scale(int exponent)
-{
-    int decimal = -api_log10_of_pow2(exponent) - 1;
-    api_power power = api_power_of_ten(decimal);
-    int shift = -1 - exponent - api_log2_of_pow10(decimal);
-    return ((api_uint128)power.high << 64 | power.low) >> (shift & 63);
 }

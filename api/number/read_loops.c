@@ -9,6 +9,7 @@
 #include "api/number/words.h"
 #include "ops/core/dtype.h"
 #include "ops/core/half.h"
+#include "ops/core/tensor.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -42,8 +43,8 @@ OPS_INLINE const char *read_integer(const char *at, const integer_limits *limits
 {
     uint64_t word = api_load_word(at);
     uint64_t negative = (uint8_t)word == '-';
+    uint64_t others = api_non_digits(word) & ~(negative << 7);
     word += negative * ('0' - '-'); /* the sign becomes a leading zero */
-    uint64_t others = api_non_digits(word);
     const char *end;
     uint64_t magnitude;
     if (UNLIKELY(!others)) {
@@ -85,6 +86,13 @@ typedef struct {
     int exponent;
 } float_digits;
 
+/* Whether there are 1 to 15 digits before the point, with no leading zero. A first digit of 0 is
+ * as likely as not, so it must not be branched on. */
+OPS_INLINE bool is_usual_whole_part(const char *first, size_t length)
+{
+    return length - 1 <= (size_t)(('0' - *first) >> 31 & 14);
+}
+
 enum { PLAIN_FLOAT_DIGITS = 7 }; /* float32 holds every integer of this length */
 
 #ifdef __AVX2__
@@ -118,12 +126,12 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
 {
     __m256i text = _mm256_loadu_si256((const __m256i *)at);
     __m256i moved = _mm256_add_epi8(text, _mm256_set1_epi8(0x80 - '0'));
-    uint32_t others =
-        (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(moved, _mm256_set1_epi8(-0x80 + 9)));
-    uint32_t negative = *at == '-';
+    uint64_t others = ~(uint64_t)(uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpgt_epi8(_mm256_set1_epi8(-0x80 + 10), moved));
+    size_t negative = *at == '-';
     others &= ~negative;
-    size_t point = _tzcnt_u32(others);
-    size_t length = _tzcnt_u32(_blsr_u32(others));
+    size_t point = _tzcnt_u64(others);
+    size_t length = _tzcnt_u64(others & (others - 1));
     size_t whole = point - negative;
     size_t count = length - negative - 1;
     if (UNLIKELY(at[point] != '.')) {
@@ -131,11 +139,11 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
         count = whole;
         if (whole > PLAIN_FLOAT_DIGITS)
             return NULL;
-    } else if (UNLIKELY(count == whole || length == 32)) {
+    } else if (UNLIKELY(count == whole || length >= 32)) {
         return NULL;
     }
     const char *first = at + negative;
-    if (UNLIKELY(whole - 1 >= 15 || (whole > 1) & (*first == '0')))
+    if (UNLIKELY(!is_usual_whole_part(first, whole)))
         return NULL;
 
     size_t taken = count < 15 ? count : 15;
@@ -163,7 +171,7 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
     const char *first = at + number->negative;
     const char *point = append_digits(first, PLAIN_FLOAT_DIGITS, &number->digits);
     int whole = (int)(point - first);
-    if (UNLIKELY(!whole || (whole > 1) & (*first == '0')))
+    if (UNLIKELY(!is_usual_whole_part(first, (size_t)whole)))
         return NULL;
     if (*point != '.')
         return api_is_digit(*point) ? NULL : point;
@@ -179,7 +187,7 @@ OPS_INLINE const char *read_digits(const char *at, bool exactly, int lowest, int
                                    float_digits *number)
 {
     at = read_significand(at, exactly, number);
-    if (UNLIKELY(!at) || (*at | 0x20) != 'e')
+    if (UNLIKELY(!at) || *at == ',' || (*at | 0x20) != 'e')
         return at;
     int sign = at[1] == '-' ? -1 : 1;
     const char *first = at + 1 + (at[1] == '-' || at[1] == '+');
@@ -267,39 +275,59 @@ OPS_INLINE const char *read_element(const char *at, ops_dtype kind, const intege
     }
 }
 
-/* `kind` is a constant: the dtype, or for an integer any of its width. */
-OPS_INLINE int64_t read_list(const char **cursor, char *values, ops_dtype dtype, int64_t count,
-                             ops_dtype kind)
+/* Returns what follows `mark` and any spacing, or NULL if `mark` is not at `at`. */
+OPS_INLINE const char *skip_mark(const char *at, char mark)
 {
+    if (UNLIKELY(*at != mark))
+        return NULL;
+    if ((unsigned char)at[1] > ' ')
+        return at + 1;
+    return at[1] == ' ' && (unsigned char)at[2] > ' ' ? at + 2 : api_skip_space(at + 1);
+}
+
+OPS_INLINE const char *skip_to_next_row(const char *at)
+{
+    at = api_skip_space(at);
+    at = *at == ']' ? skip_mark(at + 1, ',') : NULL;
+    return at ? skip_mark(at, '[') : NULL;
+}
+
+/* `kind` is a constant: the dtype, or for an integer any of its width. */
+OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
+{
+    const size_t size = ops_dtype_size(kind);
     integer_limits limits = {{0}};
     if (ops_dtype_in(kind, OPS_INTEGERS)) {
-        bool is_signed = ops_dtype_in(dtype, OPS_SIGNED);
-        limits.of_sign[0] = UINT64_MAX >> (64 - 8 * ops_dtype_size(kind) + is_signed);
+        bool is_signed = ops_dtype_in(list->dtype, OPS_SIGNED);
+        limits.of_sign[0] = UINT64_MAX >> (64 - 8 * size + is_signed);
         limits.of_sign[1] = is_signed ? limits.of_sign[0] + 1 : 0;
     }
-    const char *end = *cursor;
-    int64_t done = 0;
-    for (const char *at = end; done < count;) {
+    char *next = list->values, *end = next + (size_t)list->count * size;
+    char *row_end = next + (size_t)ops_min(list->row_left, list->count) * size;
+    const char *read_to = list->at;
+    for (const char *at = read_to; at;) {
         uint64_t bits;
         at = read_element(at, kind, &limits, &bits);
         if (UNLIKELY(!at))
             break;
-        memcpy(values + done++ * ops_dtype_size(kind), &bits, ops_dtype_size(kind));
-        end = at;
-        if (UNLIKELY(*at++ != ','))
-            break;
-        if ((unsigned char)*at > ' ')
-            continue;
-        at = *at == ' ' && (unsigned char)at[1] > ' ' ? at + 1 : api_skip_space(at);
+        read_to = at;
+        memcpy(next, &bits, size);
+        next += size;
+        if (__builtin_expect(next != row_end, 1)) {
+            at = skip_mark(at, ',');
+        } else {
+            at = next == end ? NULL : skip_to_next_row(at);
+            row_end += ops_min(list->row_length * (int64_t)size, end - next);
+        }
     }
-    *cursor = end;
-    return done;
+    list->at = read_to;
+    return (int64_t)((size_t)(next - (char *)list->values) / size);
 }
 
-#define LIST_READER(name, kind)                                                        \
-    static int64_t name(const char **at, void *values, ops_dtype dtype, int64_t count) \
-    {                                                                                  \
-        return read_list(at, values, dtype, count, kind);                              \
+#define LIST_READER(name, kind)         \
+    static int64_t name(api_list *list) \
+    {                                   \
+        return read_list(list, kind);   \
     }
 
 LIST_READER(read_bool_words, OPS_BOOL)

@@ -1,4 +1,5 @@
 /* Elements to text. Signs and lengths are unpredictable, so they are handled without branches. */
+#include "api/number/layout.h"
 #include "api/number/lists.h"
 #include "api/number/powers.h"
 #include "api/number/shortest.h"
@@ -51,162 +52,211 @@ OPS_INLINE char *write_bool(char *to, uint8_t value)
     return to + 5 - (value != 0);
 }
 
-/* ---- Laying out a float's digits ---- */
+/* ---- Any float ----
+ *
+ * A float is scaled by a power of ten so that its step lies in [0.1, 1). If an integer then lies
+ * within half a step, that is its shortest form; otherwise the nearest tenth is. Calls too close
+ * for the precision at hand go to shortest.c. */
 
-/* Floats from 0.0001 to below these powers of ten are written without an exponent. */
-enum { MOST_LEADING_ZEROS = 3, SHORT_FIXED_DIGITS = 6, FIXED_DIGITS = 14 };
-
-typedef struct {
-    uint64_t words[2]; /* the head's characters, from its first that is not 0, and then zeros */
-    int head_length;
-    char last;
-    int count; /* of the digits worth writing */
-    int point; /* how many of them come before the point; negative if zeros come between */
-} spelling;
-
-/* For a head of 1 to 8 digits, or 9 to 16 if `is_long`. */
-OPS_INLINE spelling spell(api_digits digits, bool is_long)
+/* For a head of 15 or 16 digits. */
+OPS_INLINE char *write_digits(char *to, api_digits digits)
 {
-    uint64_t first = api_word_digits(is_long ? digits.head / EIGHT_DIGITS : digits.head);
-    uint64_t second = is_long ? api_word_digits(digits.head % EIGHT_DIGITS) : 0;
-    int skipped = __builtin_ctzll(first) & 56;
-    int length = (is_long ? 16 : 8) - skipped / 8;
-    int zeros = second ? __builtin_clzll(second) / 8 : __builtin_clzll(first) / 8 + 8 * is_long;
-    int has_last = -(digits.last != 0);
-    return (spelling){
-        .words = {first >> skipped | second << 1 << (63 - skipped) | ZEROS,
-                  second >> skipped | ZEROS},
-        .head_length = length,
-        .last = (char)('0' + digits.last),
-        .count = length - ((zeros | has_last)),
-        .point = length + digits.exponent,
-    };
-}
+    uint64_t first = api_word_digits(digits.head / EIGHT_DIGITS);
+    uint64_t second = api_word_digits(digits.head % EIGHT_DIGITS);
+    int is_short = (uint8_t)first == 0;
+    int length = 16 - is_short;
+    int zeros = second ? __builtin_clzll(second) / 8 : 8 + __builtin_clzll(first) / 8;
+    int count = length - (zeros | -(digits.last != 0));
+    api_uint128 text = ((api_uint128)second << 64 | first) >> 8 * is_short;
 
-/* `point` lies within the head or before it. */
-OPS_INLINE char *write_fixed(char *to, spelling digits, int point, bool is_long)
-{
+    int exponent = length + digits.exponent - 1;
+    bool is_fixed = exponent >= API_LOWEST_FIXED_POINT - 1 && exponent < API_HIGHEST_FIXED_POINT;
+    int point = is_fixed ? exponent + 1 : 1; /* how many digits come before it */
     int is_fraction = (point - 1) >> 31;
     int whole = point & ~is_fraction;
-    int zeros = (1 - point) & is_fraction; /* before the digits, on both sides of the point */
-    char *rest = to + whole + zeros + 1;
+    int padding = (1 - point) & is_fraction; /* zeros before the digits */
+    api_uint128 rest = text >> 8 * whole;
 
-    api_store_word(to, digits.words[0] & (ZEROS | ~(uint64_t)(int64_t)is_fraction));
-    if (is_long) {
-        api_store_word(to + 8, digits.words[1]);
-        api_uint128 all = ((api_uint128)digits.words[1] << 64 | digits.words[0]) >> 8 * whole;
-        api_store_word(rest, (uint64_t)all);
-        api_store_word(rest + 8, (uint64_t)(all >> 64));
-    } else {
-        api_store_word(rest, digits.words[0] >> 8 * whole);
-    }
-    to[zeros + 1 + digits.head_length] = digits.last;
+    api_store_word(to, ((uint64_t)text & ~(uint64_t)(int64_t)is_fraction) | ZEROS);
+    api_store_word(to + 8, (uint64_t)(text >> 64) | ZEROS);
+    api_store_word(to + whole + padding + 1, (uint64_t)rest | ZEROS);
+    api_store_word(to + whole + padding + 9, (uint64_t)(rest >> 64) | ZEROS);
+    to[padding + 1 + length] = (char)('0' + digits.last);
     to[whole - is_fraction] = '.';
-    return to + zeros + 1 + (digits.count > point ? digits.count : point + 1);
-}
-
-OPS_INLINE char *write_scientific(char *to, spelling digits, bool is_long)
-{
-    to = write_fixed(to, digits, 1, is_long) - (digits.count == 1 ? 2 : 0);
+    if (is_fixed)
+        return to + padding + 1 + (count > point ? count : point + 1);
+    to += count + (count > 1);
     *to = 'e';
-    return write_signed(to + 1, digits.point - 1);
+    return write_signed(to + 1, exponent);
 }
 
-OPS_INLINE char *write_long_digits(char *to, api_digits digits)
+__attribute__((noinline)) static char *write_unusual(char *to, uint64_t bits, ops_dtype dtype)
 {
-    spelling spelt = spell(digits, true);
-    if (spelt.point < -MOST_LEADING_ZEROS || spelt.point > FIXED_DIGITS)
-        return write_scientific(to, spelt, true);
-    return write_fixed(to, spelt, spelt.point, true);
+    uint64_t sign = 1ULL << (8 * ops_dtype_size(dtype) - 1), magnitude = bits & (sign - 1);
+    uint64_t infinity = dtype == OPS_FLOAT32 ? 0x7F800000 : 0x7FF0000000000000;
+    if (magnitude >= infinity)
+        return stpcpy(to, magnitude > infinity ? "\"NaN\""
+                          : bits & sign        ? "\"-Infinity\""
+                                               : "\"Infinity\"");
+    *to = '-';
+    to += magnitude != bits;
+    return magnitude ? write_digits(to, api_shortest_digits(magnitude, dtype)) : stpcpy(to, "0.0");
 }
 
-__attribute__((noinline)) static char *write_any_digits(char *to, api_digits digits)
-{
-    return write_long_digits(to, digits);
-}
-
-OPS_INLINE char *write_short_digits(char *to, api_digits digits)
-{
-    spelling spelt = spell(digits, false);
-    if (__builtin_expect(spelt.point >= -MOST_LEADING_ZEROS && spelt.point <= SHORT_FIXED_DIGITS,
-                         1))
-        return write_fixed(to, spelt, spelt.point, false);
-    if (spelt.point < 0 || spelt.point > FIXED_DIGITS)
-        return write_scientific(to, spelt, false);
-    uint64_t head = (digits.head * 10 + digits.last) * (EIGHT_DIGITS / 10);
-    return write_any_digits(to, (api_digits){head, 0, digits.exponent - 8});
-}
-
-/* ---- Finding a float's digits ---- */
+/* ---- float64, in 64-bit fractions ---- */
 
 OPS_INLINE bool are_near(uint64_t a, uint64_t b, uint64_t margin)
 {
     return a - b + margin < 2 * margin;
 }
 
-/* The float is scaled so that its step lies in [0.1, 1), and given as a whole part and a 64-bit
- * fraction. If an integer lies within half a step it is the shortest form; otherwise the nearest
- * tenth is. False if the fraction's error, below `margin`, could change the answer. */
-OPS_INLINE bool choose_digits(api_uint128 scaled, uint64_t step, uint64_t margin,
-                              api_digits *digits)
+OPS_INLINE char *write_float64(char *to, uint64_t bits)
 {
+    enum { FRACTION_BITS = 52, MARGIN = 4 };
+    int field = (int)(bits >> FRACTION_BITS & 0x7FF);
+    if (__builtin_expect(field == 0 || field == 0x7FF, 0))
+        return write_unusual(to, bits, OPS_FLOAT64);
+    uint64_t significand = (bits & ((1ULL << FRACTION_BITS) - 1)) | 1ULL << FRACTION_BITS;
+    int exponent = api_log10_of_pow2(field - 1075) + 1;
+    api_power power = api_power_of_ten(-exponent);
+    int shift = (1074 - field - api_log2_of_pow10(-exponent)) & 3;
+    uint64_t step = power.high >> shift;
+    uint64_t step_fraction = power.high << 1 << (63 - shift) | power.low >> shift;
+    api_uint128 scaled =
+        (api_uint128)step * significand + ((api_uint128)step_fraction * significand >> 64);
+
     uint64_t fraction = (uint64_t)scaled;
     uint64_t past_half = (uint64_t)((int64_t)fraction >> 63);
     uint64_t to_integer = fraction ^ past_half;
     uint64_t reaches = -(uint64_t)(to_integer < step / 2);
     uint64_t tenths = (fraction >> 4) * 10 + (1ULL << 59);
-    digits->head = (uint64_t)(scaled >> 64) - (reaches & past_half);
-    digits->last = (unsigned)(tenths >> 60 & ~reaches);
-    return !are_near(to_integer, step / 2, margin) && !are_near(tenths << 4, 0, 16 * margin);
-}
-
-/* NaN, infinities, subnormals and close calls, without their sign. */
-__attribute__((noinline)) static char *write_unusual(char *to, bool negative, uint64_t bits,
-                                                     ops_dtype dtype)
-{
-    uint64_t infinity = dtype == OPS_FLOAT32 ? 0x7F800000 : 0x7FF0000000000000;
-    if (bits < infinity)
-        return write_any_digits(to + negative, api_shortest_digits(bits, dtype));
-    return stpcpy(to, bits > infinity ? "\"NaN\"" : negative ? "\"-Infinity\"" : "\"Infinity\"");
-}
-
-OPS_INLINE char *write_float(char *to, uint64_t bits, ops_dtype dtype)
-{
-    const bool is_long = dtype == OPS_FLOAT64;
-    const int sign_bit = is_long ? 63 : 31, fraction_bits = is_long ? 52 : 23;
-    const unsigned bias = is_long ? 1023 : 127;
-    /* A float32's margin also keeps its text from rounding elsewhere by way of a double. */
-    const uint64_t margin = is_long ? 4 : 1ULL << 36;
-
-    bool negative = bits >> sign_bit;
-    *to = '-';
-    bits &= (1ULL << sign_bit) - 1;
-    /* Zero is written as 1.0, and the digit then lowered. */
-    uint64_t is_zero = bits == 0;
-    bits |= -is_zero & (uint64_t)bias << fraction_bits;
-
-    unsigned field = (unsigned)(bits >> fraction_bits);
-    if (__builtin_expect(field - 1 >= 2 * bias, 0))
-        return write_unusual(to, negative, bits, dtype);
-    uint64_t fraction = bits & ((1ULL << fraction_bits) - 1);
-    uint64_t significand = fraction | 1ULL << fraction_bits;
-    int step = (int)(field - bias) - fraction_bits;
-
-    api_uint128 scale =
-        is_long ? api_step_scale(step) : (api_uint128)api_powers.float32_scales[field] << 64;
-    api_uint128 scaled =
-        (scale >> 64) * significand + ((api_uint128)(uint64_t)scale * significand >> 64);
-    api_digits digits = {.exponent = api_log10_of_pow2(step) + 1};
     /* A power of two has a lopsided interval, which does not matter if it scales to an integer. */
-    uint64_t is_lopsided = (fraction | are_near((uint64_t)scaled, 0, margin)) == 0;
-    if (__builtin_expect(!choose_digits(scaled, (uint64_t)(scale >> 64), margin, &digits), 0) ||
-        __builtin_expect(is_lopsided, 0))
-        return write_unusual(to, negative, bits, dtype);
+    bool is_lopsided = !(bits << (64 - FRACTION_BITS)) && to_integer > MARGIN;
+    if (__builtin_expect(is_lopsided || are_near(to_integer, step / 2, MARGIN) ||
+                             (are_near(tenths << 4, 0, 64 * MARGIN) && !reaches),
+                         0))
+        return write_unusual(to, bits, OPS_FLOAT64);
+    *to = '-';
+    return write_digits(to + (bits >> 63),
+                        (api_digits){(uint64_t)(scaled >> 64) - (reaches & past_half),
+                                     (unsigned)(tenths >> 60 & ~reaches), exponent});
+}
 
-    to += negative;
-    char *end = is_long ? write_long_digits(to, digits) : write_short_digits(to, digits);
-    *to = (char)(*to - is_zero);
-    return end;
+/* ---- float32, in doubles, a batch at a time: all but the last step is vectorised ---- */
+
+enum { BATCH = 64, UNUSUAL = 100 };
+
+typedef struct {
+    double scales[BATCH];
+    int32_t heads[BATCH], lasts[BATCH]; /* eight digits and a ninth */
+    int32_t points[BATCH];              /* how many of them come before it, or UNUSUAL */
+    uint16_t fours[2 * BATCH], pairs[4 * BATCH];
+    uint16_t digits[4 * BATCH]; /* of the heads, a byte for each */
+} float_batch;
+
+OPS_INLINE void find_digits(float_batch *batch, const uint32_t *values, int count)
+{
+    /* Wide enough that the text cannot round to another float by way of a double, either. */
+    const float margin = 0x1p-22F;
+    for (int i = 0; i < count; i++)
+        batch->scales[i] = api_powers.float32_scales[values[i] >> 23 & 0xFF];
+    for (int i = 0; i < count; i++) {
+        uint32_t magnitude = values[i] & 0x7FFFFFFF, binade = magnitude & 0x7F800000;
+        int32_t is_normal = -(binade - 0x00800000 < 0x7F000000);
+        double scaled = ops_float_from_bits(magnitude & is_normal) * batch->scales[i];
+        float half_step = (float)(ops_float_from_bits(binade) * batch->scales[i]) * 0x1p-24F;
+        int32_t head = (int32_t)scaled;
+        float fraction = (float)(scaled - head);
+
+        float to_integer = 0.5F - __builtin_fabsf(fraction - 0.5F);
+        int32_t reaches = -(to_integer < half_step);
+        float tenths = fraction * 10 + 0.5F;
+        int32_t last = (int32_t)tenths;
+        int32_t is_close =
+            -(__builtin_fabsf(to_integer - half_step) < margin) |
+            (-(__builtin_fabsf(tenths - (float)last - 0.5F) > 0.5F - 16 * margin) & ~reaches);
+        int32_t is_lopsided = -(magnitude == binade) & -(to_integer > margin);
+        head -= reaches & -(fraction > 0.5F);
+        last &= ~reaches;
+
+        int32_t point = api_log10_of_pow2((int32_t)(binade >> 23) - 150) + 9;
+        int32_t is_short = -(head < 10000000);
+        head += (head * 9 + last) & is_short;
+        int32_t is_shorter = -(head < 10000000);
+        batch->heads[i] = head + (head * 9 & is_shorter);
+        batch->lasts[i] = last & ~is_short;
+        point += is_short + is_shorter;
+        int32_t is_long = -(point > API_HIGHEST_WORD_POINT) & -(point <= API_HIGHEST_FIXED_POINT);
+        point = is_close | is_lopsided | is_long | ~is_normal ? UNUSUAL : point;
+        batch->points[i] = magnitude ? point : 1;
+    }
+}
+
+OPS_INLINE void split_heads(float_batch *batch, int count)
+{
+    for (int i = 0; i < count; i++) {
+        uint32_t head = (uint32_t)batch->heads[i], upper = head / 10000;
+        uint32_t both = upper | (head - upper * 10000) << 16;
+        memcpy(&batch->fours[2 * i], &both, sizeof both);
+    }
+    for (int i = 0; i < 2 * count; i++) {
+        uint16_t upper = batch->fours[i] / 100;
+        batch->pairs[2 * i] = upper;
+        batch->pairs[2 * i + 1] = (uint16_t)(batch->fours[i] - upper * 100);
+    }
+    for (int i = 0; i < 4 * count; i++) {
+        uint16_t upper = (uint16_t)((uint32_t)batch->pairs[i] * 6554 >> 16);
+        batch->digits[i] = (uint16_t)((batch->pairs[i] << 8) - upper * (10 * 256 - 1));
+    }
+}
+
+OPS_INLINE char *lay_out(char *to, const float_batch *batch, const uint32_t *values, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (__builtin_expect(batch->points[i] == UNUSUAL, 0)) {
+            to = write_unusual(to, values[i], OPS_FLOAT32);
+            *to++ = ',';
+            continue;
+        }
+        const api_float_layout *layout = &api_float_layouts[batch->points[i] - API_LOWEST_POINT];
+        uint64_t digits = api_load_word((const char *)&batch->digits[4 * i]);
+        unsigned last = (unsigned)batch->lasts[i];
+        unsigned zeros = (unsigned)__builtin_clzll(digits | 1) / 8 + 1;
+        *to = '-';
+        to += values[i] >> 31;
+        api_store_word(to, (digits & layout->whole_mask) | ZEROS);
+        api_store_word(to + layout->rest_at, digits >> layout->rest_shift | ZEROS);
+        to[layout->last_at] = (char)('0' + last);
+        to[layout->point_at] = '.';
+        size_t length = layout->lengths[zeros & -(last == 0)];
+        api_store_word(to + length - layout->suffix_length, layout->suffix);
+        to += length;
+    }
+    return to;
+}
+
+/* A float16 or bfloat16 is written as the float32 that it equals. */
+static char *write_float32s(char *to, const void *values, ops_dtype dtype, int64_t count)
+{
+    for (int64_t done = 0; done < count; done += BATCH) {
+        int size = count - done < BATCH ? (int)(count - done) : BATCH;
+        uint32_t widened[BATCH];
+        const uint32_t *floats = widened;
+        const uint16_t *halves = (const uint16_t *)values + done;
+        if (dtype == OPS_FLOAT16)
+            for (int i = 0; i < size; i++)
+                widened[i] = ops_float_bits(ops_float16_to_float(halves[i]));
+        else if (dtype == OPS_BFLOAT16)
+            for (int i = 0; i < size; i++)
+                widened[i] = ops_float_bits(ops_bfloat16_to_float(halves[i]));
+        else
+            floats = (const uint32_t *)values + done;
+        float_batch batch;
+        find_digits(&batch, floats, size);
+        split_heads(&batch, size);
+        to = lay_out(to, &batch, floats, size);
+    }
+    return to;
 }
 
 /* ---- Lists ---- */
@@ -231,25 +281,7 @@ LIST_WRITER(write_uint32s, uint32_t, write_unsigned(to, *at))
 LIST_WRITER(write_int32s, int32_t, write_signed(to, *at))
 LIST_WRITER(write_uint64s, uint64_t, write_unsigned(to, *at))
 LIST_WRITER(write_int64s, int64_t, write_signed(to, *at))
-LIST_WRITER(write_float32s, uint32_t, write_float(to, *at, OPS_FLOAT32))
-LIST_WRITER(write_float64s, uint64_t, write_float(to, *at, OPS_FLOAT64))
-
-/* Each as the float32 that it equals. */
-static char *write_halves(char *to, const void *values, ops_dtype dtype, int64_t count)
-{
-    enum { BATCH = 256 };
-    const uint16_t *halves = values;
-    for (int64_t done = 0; done < count; done += BATCH) {
-        uint32_t widened[BATCH];
-        int64_t size = count - done < BATCH ? count - done : BATCH;
-        for (int64_t i = 0; i < size; i++)
-            widened[i] =
-                ops_float_bits(dtype == OPS_FLOAT16 ? ops_float16_to_float(halves[done + i])
-                                                    : ops_bfloat16_to_float(halves[done + i]));
-        to = write_float32s(to, widened, OPS_FLOAT32, size);
-    }
-    return to;
-}
+LIST_WRITER(write_float64s, uint64_t, write_float64(to, *at))
 
 const api_list_writers OPS_LOOPS(api_writers) = {{
     write_bools,
@@ -261,8 +293,8 @@ const api_list_writers OPS_LOOPS(api_writers) = {{
     write_int32s,
     write_uint64s,
     write_int64s,
-    write_halves,
-    write_halves,
+    write_float32s,
+    write_float32s,
     write_float32s,
     write_float64s,
 }};

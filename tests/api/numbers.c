@@ -25,12 +25,12 @@ static bool read_number(const char *text, ops_dtype dtype, uint64_t *bits)
                    api_decimal_to_element(&decimal, dtype, bits);
     *bits &= UINT64_MAX >> (64 - 8 * ops_dtype_size(dtype));
 
-    ops_isa best = ops_active_isa;
+    ops_isa best = ops_active_isa; /* the loop ends by restoring it */
     for (int isa = 0; isa <= (int)best; isa++) {
         ops_active_isa = (ops_isa)isa;
-        const char *at = padded;
         uint64_t fast = 0;
-        if (OPS_PICK_LOOPS(api_readers)->of[dtype](&at, &fast, dtype, 1) && at == end)
+        api_list list = {padded, &fast, dtype, 1, 1, 1};
+        if (OPS_PICK_LOOPS(api_readers)->of[dtype](&list) && list.at == end)
             EXPECT(is_read && fast == *bits, "%s as %s on set %d is %" PRIx64 ", not %" PRIx64,
                    text, ops_dtype_name(dtype), isa, fast, *bits);
     }
