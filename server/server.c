@@ -58,7 +58,11 @@ static bool start_service(server *self)
     self->service.max_body = options->max_body;
     self->drivers = server_start_drivers(options->drivers.at, options->drivers.count,
                                          options->backend, &self->service);
-    return self->drivers;
+    if (!self->drivers || !options->models)
+        return self->drivers;
+    self->models =
+        server_models_open(options->models, &self->budget.lasting.memory, &self->service);
+    return self->models;
 }
 
 server *server_start(const server_options *options)
@@ -107,6 +111,7 @@ void server_stop(server *self)
     server_loops_free(self);
 
     server_free_drivers(self->drivers);
+    server_models_close(self->models);
     server_access_log_close(self->access_log);
     server_metrics_free(self->metrics);
     server_budget_destroy(&self->budget);
