@@ -52,10 +52,11 @@ static test_reply ask_once(const server *running, const char *method, const char
 TEST(a_start_that_lacks_memory_fails_cleanly)
 {
     ck_assert_ptr_nonnull(freopen("/dev/null", "w", stderr));
+    const server_options *options = test_options("--port 0 --threads 2 --access-log");
     int failures = 0;
     for (;; failures++) {
         successes_left = failures;
-        server *running = test_try_server("--threads 2 --access-log");
+        server *running = server_start(options);
         bool has_failed = stop_failing();
         ck_assert_int_eq(!running, has_failed);
         if (running) {

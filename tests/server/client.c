@@ -16,18 +16,12 @@ const server_options *test_options(const char *flags)
     return server_read_options(&options, count, words) ? &options : NULL;
 }
 
-server *test_try_server(const char *flags)
+server *test_server(const char *flags)
 {
     char all[256];
     snprintf(all, sizeof all, "--host 127.0.0.1 --port 0 %s", flags);
     const server_options *options = test_options(all);
-    ck_assert_ptr_nonnull(options);
-    return server_start(options);
-}
-
-server *test_server(const char *flags)
-{
-    server *running = test_try_server(flags);
+    server *running = options ? server_start(options) : NULL;
     ck_assert_ptr_nonnull(running);
     return running;
 }
@@ -37,7 +31,7 @@ int test_connect(const server *running)
     long port = strtol(strrchr(running->url, ':') + 1, NULL, 10);
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
-    ck_assert_int_eq(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    EXPECT(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "cannot connect");
     return fd;
 }
 

@@ -15,8 +15,7 @@
 /* `flags` has spaces between its words. The result lasts until the next call; NULL if refused. */
 const server_options *test_options(const char *flags);
 
-/* On a free port; NULL if it does not start. */
-server *test_try_server(const char *flags);
+/* On a free port. */
 server *test_server(const char *flags);
 
 typedef struct {

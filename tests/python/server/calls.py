@@ -106,7 +106,9 @@ class Chain:
     """A small request for about `steps` milliseconds of work."""
 
     def __init__(self, steps):
-        body = chain({"end": MIB}, lambda x: {"op": "add", "inputs": {"input": x, "other": 1}}, steps)
+        body = chain(
+            {"end": MIB}, lambda x: {"op": "add", "inputs": {"input": x, "other": 1}}, steps
+        )
         self.raw = raw(body, "/graph")
         self.expected = [MIB - 1 + steps]
 
@@ -116,6 +118,8 @@ class Chain:
 
 # A small request for more work than any test waits for: ten billion sines.
 ENDLESS = raw(
-    chain({"end": 8 * MIB, "dtype": "float64"}, lambda x: {"op": "sin", "inputs": {"input": x}}, 1200),
+    chain(
+        {"end": 8 * MIB, "dtype": "float64"}, lambda x: {"op": "sin", "inputs": {"input": x}}, 1200
+    ),
     "/graph",
 )

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +14,7 @@ from tests.python.server.calls import (
     MIB,
     SMALL,
     Rows,
+    ask_small,
     broadcast,
     check_small,
     head,
@@ -170,3 +172,23 @@ def test_small_requests_leave_nothing_behind(start_server):
             connection.sendall(request)
             read_reply(connection)
     wait_until(lambda: held(server) == 0)
+
+
+def test_it_outlives_the_system_refusing_it_memory(start_server):
+    """Here libmicrohttpd's allocations fail too, which tests/server/allocation.c cannot reach."""
+    server = start_server("--threads", 2)
+    call = Rows(4 * MIB)
+    unlimited = resource.prlimit(server.process.pid, resource.RLIMIT_DATA)
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (MIB, unlimited[1]))
+    assert call.post(server).status == 503
+    lost = 0
+    with contextlib.ExitStack() as stack:
+        for _ in range(200):
+            try:
+                ask_small(stack.enter_context(server.socket()))
+            except ConnectionError:
+                lost += 1
+    assert lost > 0
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, unlimited)
+    call.check(call.post(server))
+    wait_until(lambda: server.metric("opserve_connections") == 1)
