@@ -42,13 +42,6 @@ static inline const char *api_message_text(const cJSON *object, const char *key)
 
 /* ---- Building JSON. As in json/envelope.h, a failure shows when the tree is printed. ---- */
 
-static inline cJSON *api_append_object(cJSON *list)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddItemToArray(list, object);
-    return object;
-}
-
 /* Adds nothing for NULL. */
 static inline void api_add_copy(cJSON *parent, const char *key, const cJSON *node)
 {

@@ -163,7 +163,7 @@ bool api_write_program(const api_candidate *candidate, api_part *part, api_paylo
     add_tensors(program, graph, payload, message);
     cJSON *nodes = cJSON_AddArrayToObject(program, "nodes");
     for (int i = 0; i < graph->node_count; i++)
-        add_node(api_append_object(nodes), graph, &graph->nodes[i]);
+        add_node(api_json_add_object(nodes, NULL), graph, &graph->nodes[i]);
     cJSON *outputs = cJSON_AddArrayToObject(program, "outputs");
     for (int i = 0; i < graph->output_count; i++)
         api_json_add_text(outputs, NULL, graph->slots[graph->outputs[i]].name);

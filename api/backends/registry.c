@@ -227,7 +227,7 @@ bool api_check_backends(const api_backends *registry, api_problem *problem)
 
 static void list_backend(cJSON *list, const api_backend *backend, const char *reason)
 {
-    cJSON *json = api_append_object(list);
+    cJSON *json = api_json_add_object(list, NULL);
     cJSON_AddStringToObject(json, "name", backend->name);
     cJSON_AddBoolToObject(json, "available", !reason);
     api_json_add_text(json, "device", backend->device);

@@ -149,7 +149,7 @@ static void report_nodes(const api_placement *placement, cJSON *report, bool use
         if (is_graph)
             api_json_add_text(places, NULL, placement->candidates[ran_on].name);
         for (int i = 0; i < ran_on; i++) {
-            cJSON *entry = api_append_object(skipped);
+            cJSON *entry = api_json_add_object(skipped, NULL);
             cJSON_AddStringToObject(entry, "backend", placement->candidates[i].name);
             api_add_reason(entry, api_refusal(placement, node, i));
             if (is_graph)

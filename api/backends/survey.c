@@ -49,7 +49,7 @@ static void add_candidate(cJSON *json, const api_placement *placement, int index
         return;
     cJSON *nodes = cJSON_AddArrayToObject(json, "nodes");
     for (int node = 0; node < placement->flow.graph.node_count; node++) {
-        cJSON *entry = api_append_object(nodes);
+        cJSON *entry = api_json_add_object(nodes, NULL);
         cJSON_AddStringToObject(entry, "op", placement->flow.graph.nodes[node].op->name);
         add_verdict(entry, refusal_in_advance(placement, node, index));
     }
@@ -99,7 +99,7 @@ static char *base64(const unsigned char *bytes, size_t size, ops_arena *arena)
 
 static void add_port(cJSON *list, const api_flow *flow, const api_part *part, int slot)
 {
-    cJSON *json = api_append_object(list);
+    cJSON *json = api_json_add_object(list, NULL);
     api_json_add_text(json, "name", flow->graph.slots[part->origins[slot]].name);
     api_add_tensor_type(json,
                         part->graph.slots[slot].role == OPS_SLOT_INPUT

@@ -60,7 +60,7 @@ static bool describe(driver_turn *turn)
     cJSON *list = cJSON_AddArrayToObject(turn->response, "backends");
     for (int i = 0; i < turn->state->backend_count; i++) {
         const driver_backend *backend = &turn->state->backends[i];
-        cJSON *json = api_append_object(list);
+        cJSON *json = api_json_add_object(list, NULL);
         api_json_add_text(json, "name", backend->name);
         api_json_add_text(json, "device", backend->device);
         cJSON_AddBoolToObject(json, "emulated", backend->emulated);
@@ -80,7 +80,7 @@ static cJSON *judge_nodes(driver_turn *turn, const driver_job *job, bool *takes_
     cJSON *verdicts = cJSON_CreateArray();
     *takes_all = true;
     for (int node = 0; node < job->plan->graph->node_count; node++) {
-        cJSON *verdict = api_append_object(verdicts);
+        cJSON *verdict = api_json_add_object(verdicts, NULL);
         if (turn->state->callbacks->supports(job, node, &turn->error)) {
             cJSON_AddBoolToObject(verdict, "supported", true);
         } else if (turn->error.cause == DRIVER_FAILED) {

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-enum { GET_MODEL_EDITOR_API = 291, LOG_ERRORS = 3 };
+enum { GET_MODEL_EDITOR_API = 291, LOG_FATAL_ERRORS = 4 };
 
 typedef void (*const *function_table)(void);
 
@@ -37,7 +37,7 @@ bool ort_load(const char *path, driver_error *error)
     if (!get_base)
         return driver_fail(error, DRIVER_FAILED, "ONNX Runtime cannot be loaded: %s", dlerror());
     return bind_functions(get_base(), error) &&
-           ort_check(ort.CreateEnv(LOG_ERRORS, "opserve", &ort.env), error) &&
+           ort_check(ort.CreateEnv(LOG_FATAL_ERRORS, "opserve", &ort.env), error) &&
            ort_check(ort.CreateCpuMemoryInfo(0, 0, &ort.memory), error) &&
            ort_check(ort.GetAllocatorWithDefaultOptions(&ort.allocator), error);
 }
