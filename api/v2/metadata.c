@@ -63,7 +63,7 @@ static void add_model_tensors(cJSON *list, const api_model_tensor *tensors, int 
         add_tensor(list, at->name, at->dtype, at->rank, at->shape);
 }
 
-static bool plan_example(api_exchange *example)
+static bool decode_example(api_exchange *example)
 {
     const char *text = example->call->op->example;
     size_t size = strlen(text);
@@ -71,13 +71,39 @@ static bool plan_example(api_exchange *example)
     if (!body)
         return api_fail_memory(example);
     example->request = (api_request){.body = memcpy(body, text, size), .body_size = size};
-    return api_decode_json(example) && api_bind(example);
+    return api_decode_json(example);
 }
 
-/* Plans the example again, with `dtype` for each input that is not an index or a mask. */
-static bool plan_example_as(api_exchange *example, ops_dtype dtype)
+static const char *query_value(const api_request *request, const char *key)
 {
-    if (!plan_example(example))
+    for (int i = 0; i < request->query_count; i++) {
+        if (strcmp(request->query[i].key.data, key) == 0)
+            return request->query[i].value.data;
+    }
+    return NULL;
+}
+
+/* Flags and dtypes say which outputs there are, so they are as the name has them, or the default.
+ * Other params stay the example's, since they must suit its shapes. */
+static bool take_named_params(api_exchange *example, const api_request *named)
+{
+    cJSON *params = (cJSON *)api_json_get(example->call->request, "params");
+    for (const ops_arg *arg = example->call->op->args; arg->name; arg++) {
+        if (arg->kind != OPS_ARG_FLAG && arg->kind != OPS_ARG_DTYPE)
+            continue;
+        const char *value = query_value(named, arg->name);
+        if (value || arg->optional)
+            cJSON_DetachItemFromObjectCaseSensitive(params, arg->name);
+        if (value && !v2_add_to_query(example, arg->name, value))
+            return false;
+    }
+    return true;
+}
+
+/* Plans the example with `dtype` for each input that is not an index or a mask. */
+static bool plan_example_as(api_exchange *example, const api_request *named, ops_dtype dtype)
+{
+    if (!decode_example(example) || !api_bind(example) || !take_named_params(example, named))
         return false;
     api_call *call = example->call;
     for (api_input *input = call->inputs; input < call->inputs + call->input_count; input++) {
@@ -100,10 +126,11 @@ static bool add_op_tensors(api_exchange *exchange, const v2_target *target, cJSO
     const api_call blank = {.target = API_OP, .action = API_PLAN, .op = target->op};
     api_call call = blank;
     api_exchange example = {.service = exchange->service, .arena = exchange->arena, .call = &call};
-    bool is_planned = plan_example_as(&example, target->is_typed ? target->dtype : OPS_FLOAT32);
-    if (!is_planned && !target->is_typed) {
+    bool is_planned = plan_example_as(&example, &exchange->request,
+                                      target->is_typed ? target->dtype : OPS_FLOAT32);
+    if (!is_planned && !target->is_typed && !example.arena->error.status) {
         call = blank;
-        is_planned = plan_example(&example);
+        is_planned = decode_example(&example) && api_bind(&example);
     }
     if (!is_planned) {
         exchange->problem = example.problem;

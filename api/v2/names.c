@@ -11,13 +11,37 @@ const char *const v2_datatypes[OPS_DTYPE_COUNT] = {
     [OPS_FLOAT64] = "FP64",
 };
 
-static const ops_op *find_typed_op(const char *name, ops_dtype *dtype)
+bool v2_add_to_query(api_exchange *exchange, const char *key, const char *value)
 {
-    char bare[64] = "";
-    size_t length = strcspn(name, ".");
-    if (!name[length] || length >= sizeof bare || !api_dtype_from_name(name + length + 1, dtype))
-        return NULL;
-    return ops_find(memcpy(bare, name, length));
+    api_request *request = &exchange->request;
+    api_query_item *query =
+        ops_arena_new(exchange->arena, api_query_item, request->query_count + 1);
+    if (!query)
+        return api_fail_memory(exchange);
+    for (int i = 0; i < request->query_count; i++)
+        query[i] = request->query[i];
+    query[request->query_count++] = (api_query_item){{key, strlen(key)}, {value, strlen(value)}};
+    request->query = query;
+    return true;
+}
+
+/* `rest` is what follows an op's name and a colon, or NULL. */
+static bool read_name_parts(api_exchange *exchange, char *rest, v2_target *target)
+{
+    for (int count = 0; rest; count++) {
+        char *value = strsep(&rest, ":");
+        const char *key = strsep(&value, "=");
+        if (count > 2 * OPS_MAX_ARGS ||
+            (!value && (target->is_typed || !api_dtype_from_name(key, &target->dtype))))
+            return api_fail(&exchange->problem, API_UNKNOWN_MODEL, NULL,
+                            "the name has \"%.100s\", but an op's is followed only by one dtype "
+                            "and by params, as in gather:fp16:dim=1",
+                            key);
+        if (value && !v2_add_to_query(exchange, key, value))
+            return false;
+        target->is_typed |= !value;
+    }
+    return true;
 }
 
 typedef struct {
@@ -35,14 +59,14 @@ static bool offer_model(void *context, const api_model_signature *signature)
     return name != NULL;
 }
 
-static bool fail_unknown(api_exchange *exchange)
+static bool fail_unknown(api_exchange *exchange, const char *name)
 {
-    model_hint search = {{.word = exchange->request.name}, exchange->arena};
+    model_hint search = {{.word = name}, exchange->arena};
     api_visit_models(exchange->service->models, offer_model, &search);
     for (int i = 0; i < ops_count(); i++)
         api_hint_offer(&search.hint, ops_at(i)->name);
     return api_fail(&exchange->problem, API_UNKNOWN_MODEL, NULL, "no model or op \"%.100s\"%s",
-                    exchange->request.name, api_hint_text(&search.hint).text);
+                    name, api_hint_text(&search.hint).text);
 }
 
 bool v2_find(api_exchange *exchange, v2_target *target)
@@ -51,12 +75,12 @@ bool v2_find(api_exchange *exchange, v2_target *target)
     *target = (v2_target){.model = api_hold_model(exchange->service->models, name)};
     if (target->model)
         return true;
-    target->op = ops_find(name);
-    if (target->op)
-        return true;
-    target->op = find_typed_op(name, &target->dtype);
-    target->is_typed = true;
-    return target->op || fail_unknown(exchange);
+    char *rest = ops_arena_text(exchange->arena, name, strlen(name));
+    if (!rest)
+        return api_fail_memory(exchange);
+    const char *bare = strsep(&rest, ":");
+    target->op = ops_find(bare);
+    return target->op ? read_name_parts(exchange, rest, target) : fail_unknown(exchange, bare);
 }
 
 bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *pointer,

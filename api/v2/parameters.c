@@ -67,7 +67,7 @@ int v2_operand_count(const ops_op *op)
     return count;
 }
 
-static bool add_to_query(api_exchange *exchange, const cJSON *member)
+static bool add_option(api_exchange *exchange, const cJSON *member)
 {
     const char *value = cJSON_IsTrue(member) ? "true" : "false";
     if (cJSON_IsString(member) || api_json_is_number(member))
@@ -76,18 +76,7 @@ static bool add_to_query(api_exchange *exchange, const cJSON *member)
         return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
                         "%s is %s, but must be a string, number or boolean", member->string,
                         api_json_describe(member).text);
-
-    api_request *request = &exchange->request;
-    api_query_item *query =
-        ops_arena_new(exchange->arena, api_query_item, request->query_count + 1);
-    if (!query)
-        return api_fail_memory(exchange);
-    for (int i = 0; i < request->query_count; i++)
-        query[i] = request->query[i];
-    query[request->query_count++] =
-        (api_query_item){{member->string, strlen(member->string)}, {value, strlen(value)}};
-    request->query = query;
-    return true;
+    return v2_add_to_query(exchange, member->string, value);
 }
 
 static bool sort_parameter(api_exchange *exchange, const cJSON *member, cJSON *params)
@@ -97,7 +86,7 @@ static bool sort_parameter(api_exchange *exchange, const cJSON *member, cJSON *p
     if (is_protocol_key(key))
         return true;
     if (api_is_option(key))
-        return cJSON_IsNull(member) || add_to_query(exchange, member);
+        return cJSON_IsNull(member) || add_option(exchange, member);
     if (!call->op)
         return api_fail(&exchange->problem, API_UNKNOWN_KEY, NULL,
                         "\"%.100s\" is not a known parameter; a model has only inputs", key);

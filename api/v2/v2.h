@@ -10,16 +10,21 @@
 
 extern const char *const v2_datatypes[OPS_DTYPE_COUNT];
 
-/* What a v2 model's name means: a served model, or else an op. */
+/* What a v2 model's name means: a served model, or else an op. An op's name may go on with a dtype
+ * for its metadata and with query items, as in "gather:fp16:dim=1", since perf_analyzer makes its
+ * inputs from the metadata and sends no parameters. */
 typedef struct {
     api_model *model; /* held */
     const ops_op *op;
-    /* "gather.fp16" is gather with other metadata, for tools that make their inputs from that. */
     bool is_typed;
     ops_dtype dtype;
 } v2_target;
 
+/* Adds the name's query items to the request's. */
 bool v2_find(api_exchange *exchange, v2_target *target);
+
+/* The texts must last as long as the exchange. */
+bool v2_add_to_query(api_exchange *exchange, const char *key, const char *value);
 
 typedef struct {
     const char *name;
