@@ -116,13 +116,19 @@ static bool run(ops_call *call)
     return ops_parallel_for(call, call->outputs[0].tensor.shape[0], fill_range, call);
 }
 
+/* clang-format off */
 const ops_op ops_op_arange = {
     .name = "arange",
     .summary = "Counts from start up to, but not including, end.",
     .example = OPS_EXAMPLE({"params": {"start": 1, "end": 10, "step": 3}}),
-        .args = {{"start", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = 0})},
-                 {"end", OPS_ARG_SCALAR},
-                 {"step", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = 1})},
-                 {"dtype", OPS_ARG_DTYPE, .optional = true}},
-        .outputs = {"output"}, .infer = infer, .run = run,
+    .args = {
+        {"start", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = 0})},
+        {"end", OPS_ARG_SCALAR},
+        {"step", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = 1})},
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+    },
+    .outputs = {"output"},
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */

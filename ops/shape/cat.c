@@ -107,20 +107,34 @@ static bool run(ops_call *call)
     return true;
 }
 
+/* clang-format off */
 const ops_op ops_op_cat = {
     .name = "cat",
     .summary = "Joins tensors along a dim that they have.",
     .example = OPS_EXAMPLE({"inputs": {"tensors.0": [[1, 2]], "tensors.1": [[3, 4], [5, 6]]}}),
-                    .args = {{"tensors", OPS_ARG_TENSORS, .dtypes = OPS_ALL_DTYPES, .picked = true},
-                             {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer_cat, .run = run,
+    .args = {
+        {"tensors", OPS_ARG_TENSORS, .dtypes = OPS_ALL_DTYPES, .picked = true},
+        {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_cat,
+    .run = run,
 };
 
 const ops_op ops_op_stack = {
     .name = "stack",
     .summary = "Joins tensors of one shape along a new dim.",
-    .example = OPS_EXAMPLE({"inputs": {"tensors.0": [1, 2], "tensors.1": [3, 4]}, "params": {"dim": 1}}),
-                    .args = {{"tensors", OPS_ARG_TENSORS, .dtypes = OPS_ALL_DTYPES, .picked = true},
-                             {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer_stack, .run = run,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"tensors.0": [1, 2], "tensors.1": [3, 4]},
+         "params": {"dim": 1}}),
+    .args = {
+        {"tensors", OPS_ARG_TENSORS, .dtypes = OPS_ALL_DTYPES, .picked = true},
+        {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_stack,
+    .run = run,
 };
+/* clang-format on */

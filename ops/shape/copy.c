@@ -8,19 +8,27 @@ static bool infer_same(ops_call *call)
     return ops_add_view(call, call->args[INPUT].tensor, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_alias = {
     .name = "alias",
     .summary = "Gives the input as it is.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2]}}), .args = {{OPS_MOVED("input")}},
-                           .outputs = {"output"}, .takes_strides = true, .infer = infer_same,
+    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2]}}),
+    .args = {{OPS_MOVED("input")}},
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_same,
 };
 
 const ops_op ops_op_clone = {
     .name = "clone",
     .summary = "Gives a copy of the input.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2]}}), .args = {{OPS_MOVED("input")}},
-                           .outputs = {"output"}, .takes_strides = true, .infer = infer_same,
+    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2]}}),
+    .args = {{OPS_MOVED("input")}},
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_same,
 };
+/* clang-format on */
 
 static bool infer_item(ops_call *call)
 {
@@ -33,12 +41,17 @@ static bool infer_item(ops_call *call)
     return ops_add_view(call, &view, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_item = {
     .name = "item",
     .summary = "Gives the only element of a tensor, with no dims.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[7]]}}), .args = {{OPS_MOVED("input")}},
-                           .outputs = {"output"}, .takes_strides = true, .infer = infer_item,
+    .example = OPS_EXAMPLE({"inputs": {"input": [[7]]}}),
+    .args = {{OPS_MOVED("input")}},
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_item,
 };
+/* clang-format on */
 
 static bool infer_to(ops_call *call)
 {
@@ -55,14 +68,21 @@ static bool run_to(ops_call *call)
     return ops_copy(call, &call->outputs[0].tensor, call->args[INPUT].tensor);
 }
 
+/* clang-format off */
 const ops_op ops_op_to = {
     .name = "to",
     .summary = "Casts to another dtype: floats are rounded or truncated, and integers wrap.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1.5, -2.5]}, "params": {"dtype": "int32"}}),
-                            .args = {{OPS_ANY_TENSOR("input")}, {"dtype", OPS_ARG_DTYPE}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_to,
-                            .run = run_to,
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {"dtype", OPS_ARG_DTYPE},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_to,
+    .run = run_to,
 };
+/* clang-format on */
 
 enum { SRC = 1 };
 
@@ -78,11 +98,18 @@ static bool run_copy(ops_call *call)
     return ops_copy(call, &call->outputs[0].tensor, call->args[SRC].tensor);
 }
 
+/* clang-format off */
 const ops_op ops_op_copy = {
     .name = "copy",
     .summary = "Gives src, broadcast to the shape of the input and cast to its dtype.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[0.0, 0.0], [0.0, 0.0]], "src": [1, 2]}}),
-                                       .args = {{OPS_ANY_TENSOR("input")}, {OPS_ANY_TENSOR("src")}},
-                                       .outputs = {"output"}, .takes_strides = true,
-                                       .infer = infer_copy, .run = run_copy,
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {OPS_ANY_TENSOR("src")},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_copy,
+    .run = run_copy,
 };
+/* clang-format on */

@@ -72,56 +72,79 @@ static bool run_fill(ops_call *call)
     return check_data(call) && run(call);
 }
 
+/* clang-format off */
 const ops_op ops_op_full = {
     .name = "full",
     .summary = "Makes a tensor that holds one value.",
     .example = OPS_EXAMPLE({"params": {"size": [2, 3], "fill_value": 1.5}}),
-                           .args = {{"size", OPS_ARG_INTS},
-                                    {"fill_value", OPS_ARG_SCALAR},
-                                    {"dtype", OPS_ARG_DTYPE, .optional = true}},
-                           .outputs = {"output"},
-                           .family = &(const fill_family){.value = 1, .dtype = 2},
-                           .infer = infer_sized, .run = run,
+    .args = {
+        {"size", OPS_ARG_INTS},
+        {"fill_value", OPS_ARG_SCALAR},
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+    },
+    .outputs = {"output"},
+    .family = &(const fill_family){.value = 1, .dtype = 2},
+    .infer = infer_sized,
+    .run = run,
 };
 
 const ops_op ops_op_empty = {
     .name = "empty",
     .summary = "Makes a tensor of zeros, where PyTorch would leave whatever the memory held.",
     .example = OPS_EXAMPLE({"params": {"size": [2, 3]}}),
-        .args = {{"size", OPS_ARG_INTS}, {"dtype", OPS_ARG_DTYPE, .optional = true}},
-        .outputs = {"output"}, .family = &(const fill_family){.value = OPS_NO_ARG, .dtype = 1},
-        .infer = infer_sized, .run = run,
+    .args = {
+        {"size", OPS_ARG_INTS},
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+    },
+    .outputs = {"output"},
+    .family = &(const fill_family){.value = OPS_NO_ARG, .dtype = 1},
+    .infer = infer_sized,
+    .run = run,
 };
 
 const ops_op ops_op_scalar_tensor = {
     .name = "scalar_tensor",
     .summary = "Makes a tensor with no dims, float32 unless `dtype` says otherwise.",
-    .example =
-        OPS_EXAMPLE({"params": {"s": 3, "dtype": "int32"}}),
-                    .args = {{"s", OPS_ARG_SCALAR}, {"dtype", OPS_ARG_DTYPE, .optional = true}},
-                    .outputs = {"output"}, .family = &(const fill_family){.value = 0, .dtype = 1},
-                    .infer = infer_scalar, .run = run,
+    .example = OPS_EXAMPLE({"params": {"s": 3, "dtype": "int32"}}),
+    .args = {
+        {"s", OPS_ARG_SCALAR},
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+    },
+    .outputs = {"output"},
+    .family = &(const fill_family){.value = 0, .dtype = 1},
+    .infer = infer_scalar,
+    .run = run,
 };
 
 const ops_op ops_op_full_like = {
     .name = "full_like",
     .summary = "Makes a tensor of the input's shape that holds one value.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]]}, "params": {"fill_value": 7}}),
-                                       .args = {{OPS_ANY_TENSOR("input")},
-                                                {"fill_value", OPS_ARG_SCALAR},
-                                                {"dtype", OPS_ARG_DTYPE, .optional = true}},
-                                       .outputs = {"output"}, .takes_strides = true,
-                                       .family = &(const fill_family){.value = 1, .dtype = 2},
-                                       .infer = infer_like, .run = run,
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {"fill_value", OPS_ARG_SCALAR},
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const fill_family){.value = 1, .dtype = 2},
+    .infer = infer_like,
+    .run = run,
 };
 
 const ops_op ops_op_fill = {
     .name = "fill",
     .summary = "Replaces every element with one value, a scalar or a tensor with no dims.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]], "value": 7}}),
-                            .args = {{OPS_ANY_TENSOR("input")},
-                                     {"value", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES}},
-                            .outputs = {"output"}, .takes_strides = true,
-                            .family = &(const fill_family){.value = VALUE, .dtype = OPS_NO_ARG},
-                            .infer = infer_fill, .run = run_fill, .check_data = check_data,
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {"value", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const fill_family){.value = VALUE, .dtype = OPS_NO_ARG},
+    .infer = infer_fill,
+    .run = run_fill,
+    .check_data = check_data,
 };
+/* clang-format on */

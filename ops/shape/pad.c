@@ -118,15 +118,24 @@ static bool run(ops_call *call)
     return ops_remap_each_dim(call, padded, element);
 }
 
+/* clang-format off */
 const ops_op ops_op_pad = {
     .name = "pad",
-    .summary =
-        "Pads or crops each end of the last dims; `pad` has a pair for each, last dim first.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2, 3]]}, "params": {"pad": [2, 1], "mode": "reflect"}}),
-         .args = {{OPS_ANY_TENSOR("input")},
-                  {"pad", OPS_ARG_INTS},
-                  {"mode", OPS_ARG_CHOICE, OPS_DEFAULT(choice, CONSTANT),
-                   OPS_CHOICES("constant", "reflect", "replicate", "circular")},
-                  {"value", OPS_ARG_SCALAR, .optional = true}},
-         .outputs = {"output"}, .takes_strides = true, .infer = infer, .run = run,
+    .summary = "Pads or crops each end of the last dims; `pad` has a pair for each, last dim "
+               "first.",
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1, 2, 3]]},
+         "params": {"pad": [2, 1], "mode": "reflect"}}),
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {"pad", OPS_ARG_INTS},
+        {"mode", OPS_ARG_CHOICE, OPS_DEFAULT(choice, CONSTANT),
+         OPS_CHOICES("constant", "reflect", "replicate", "circular")},
+        {"value", OPS_ARG_SCALAR, .optional = true},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */

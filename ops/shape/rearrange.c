@@ -33,14 +33,21 @@ static bool run_flip(ops_call *call)
     return ops_remap_each_dim(call, flipped, NULL);
 }
 
+/* clang-format off */
 const ops_op ops_op_flip = {
     .name = "flip",
     .summary = "Reverses the order along the given dims.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2, 3], [4, 5, 6]]}, "params": {"dims": [1]}}),
-                                       .args = {{OPS_MOVED("input")}, {"dims", OPS_ARG_INTS}},
-                                       .outputs = {"output"}, .takes_strides = true,
-                                       .infer = infer_flip, .run = run_flip,
+    .args = {
+        {OPS_MOVED("input")},
+        {"dims", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_flip,
+    .run = run_flip,
 };
+/* clang-format on */
 
 enum { SHIFTS = 1, ROLL_DIMS };
 
@@ -93,16 +100,24 @@ static bool run_roll(ops_call *call)
     return ops_remap_run(call, &remap, NULL);
 }
 
+/* clang-format off */
 const ops_op ops_op_roll = {
     .name = "roll",
     .summary = "Rotates the given dims, or with no dims, all elements in row-major order.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2, 3], [4, 5, 6]]}, "params": {"shifts": 1, "dims": 1}}),
-                                       .args = {{OPS_MOVED("input")},
-                                                {"shifts", OPS_ARG_INTS},
-                                                {"dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS}},
-                                       .outputs = {"output"}, .takes_strides = true,
-                                       .infer = infer_roll, .run = run_roll,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1, 2, 3], [4, 5, 6]]},
+         "params": {"shifts": 1, "dims": 1}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"shifts", OPS_ARG_INTS},
+        {"dims", OPS_ARG_INTS, OPS_DEFAULT_NO_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_roll,
+    .run = run_roll,
 };
+/* clang-format on */
 
 enum { REPEATS = 1 };
 
@@ -146,11 +161,18 @@ static bool run_repeat(ops_call *call)
     return ops_remap_run(call, &remap, NULL);
 }
 
+/* clang-format off */
 const ops_op ops_op_repeat = {
     .name = "repeat",
     .summary = "Tiles the input, so many times along each dim.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1, 2]}, "params": {"repeats": [2, 3]}}),
-                            .args = {{OPS_MOVED("input")}, {"repeats", OPS_ARG_INTS}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_repeat,
-                            .run = run_repeat,
+    .args = {
+        {OPS_MOVED("input")},
+        {"repeats", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_repeat,
+    .run = run_repeat,
 };
+/* clang-format on */

@@ -88,23 +88,35 @@ static bool infer_reshape(ops_call *call)
            add_reshaped(call, &view);
 }
 
+/* clang-format off */
 const ops_op ops_op_reshape = {
     .name = "reshape",
     .summary = "Gives the same elements another shape, in which one size may be -1.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4, 5, 6]}, "params": {"shape": [2, -1]}}),
-                            .args = {{OPS_MOVED("input")}, {"shape", OPS_ARG_INTS}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_reshape,
-                            .run = run,
+    .args = {
+        {OPS_MOVED("input")},
+        {"shape", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_reshape,
+    .run = run,
 };
 
 const ops_op ops_op_view = {
     .name = "view",
     .summary = "The same as reshape: it too copies where it must.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4, 5, 6]}, "params": {"size": [3, 2]}}),
-                            .args = {{OPS_MOVED("input")}, {"size", OPS_ARG_INTS}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_reshape,
-                            .run = run,
+    .args = {
+        {OPS_MOVED("input")},
+        {"size", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_reshape,
+    .run = run,
 };
+/* clang-format on */
 
 static bool infer_flatten(ops_call *call)
 {
@@ -126,16 +138,22 @@ static bool infer_flatten(ops_call *call)
     return ops_check_no_overflow(call, INPUT, view.shape[first]) && add_reshaped(call, &view);
 }
 
+/* clang-format off */
 const ops_op ops_op_flatten = {
     .name = "flatten",
     .summary = "Merges the dims from start_dim to end_dim into one.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]]}}),
-                            .args = {{OPS_MOVED("input")},
-                                     {"start_dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
-                                     {"end_dim", OPS_ARG_INT, OPS_DEFAULT(integer, -1)}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_flatten,
-                            .run = run,
+    .args = {
+        {OPS_MOVED("input")},
+        {"start_dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+        {"end_dim", OPS_ARG_INT, OPS_DEFAULT(integer, -1)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_flatten,
+    .run = run,
 };
+/* clang-format on */
 
 static bool infer_unflatten(ops_call *call)
 {
@@ -154,13 +172,23 @@ static bool infer_unflatten(ops_call *call)
            add_reshaped(call, &view);
 }
 
+/* clang-format off */
 const ops_op ops_op_unflatten = {
     .name = "unflatten",
     .summary = "Splits one dim into several, of which one size may be -1.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4]}, "params": {"dim": 0, "sizes": [2, -1]}}),
-                    .args = {{OPS_MOVED("input")}, {"dim", OPS_ARG_INT}, {"sizes", OPS_ARG_INTS}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer_unflatten,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [1, 2, 3, 4]},
+         "params": {"dim": 0, "sizes": [2, -1]}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim", OPS_ARG_INT},
+        {"sizes", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_unflatten,
 };
+/* clang-format on */
 
 static bool infer_squeeze(ops_call *call)
 {
@@ -175,13 +203,20 @@ static bool infer_squeeze(ops_call *call)
     return ops_add_view(call, &view, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_squeeze = {
     .name = "squeeze",
     .summary = "Removes dims of size 1: all of them, or those among `dim`.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[[1, 2]]]}, "params": {"dim": [0]}}),
-                            .args = {{OPS_MOVED("input")}, {"dim", OPS_ARG_INTS, .optional = true}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_squeeze,
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim", OPS_ARG_INTS, .optional = true},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_squeeze,
 };
+/* clang-format on */
 
 static bool infer_unsqueeze(ops_call *call)
 {
@@ -196,10 +231,17 @@ static bool infer_unsqueeze(ops_call *call)
     return ops_add_view(call, &view, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_unsqueeze = {
     .name = "unsqueeze",
     .summary = "Inserts a dim of size 1.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1, 2]}, "params": {"dim": 1}}),
-                            .args = {{OPS_MOVED("input")}, {"dim", OPS_ARG_INT}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_unsqueeze,
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim", OPS_ARG_INT},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_unsqueeze,
 };
+/* clang-format on */

@@ -24,13 +24,22 @@ static bool infer_permute(ops_call *call)
     return ops_add_view(call, &view, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_permute = {
     .name = "permute",
     .summary = "Puts the dims in the given order.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2, 3], [4, 5, 6]]}, "params": {"dims": [1, 0]}}),
-                    .args = {{OPS_MOVED("input")}, {"dims", OPS_ARG_INTS}}, .outputs = {"output"},
-                    .takes_strides = true, .infer = infer_permute,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1, 2, 3], [4, 5, 6]]},
+         "params": {"dims": [1, 0]}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"dims", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_permute,
 };
+/* clang-format on */
 
 static bool infer_transpose(ops_call *call)
 {
@@ -50,13 +59,23 @@ static bool infer_transpose(ops_call *call)
     return ops_add_view(call, &view, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_transpose = {
     .name = "transpose",
     .summary = "Swaps two dims.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2, 3], [4, 5, 6]]}, "params": {"dim0": 0, "dim1": 1}}),
-                    .args = {{OPS_MOVED("input")}, {"dim0", OPS_ARG_INT}, {"dim1", OPS_ARG_INT}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer_transpose,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1, 2, 3], [4, 5, 6]]},
+         "params": {"dim0": 0, "dim1": 1}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim0", OPS_ARG_INT},
+        {"dim1", OPS_ARG_INT},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_transpose,
 };
+/* clang-format on */
 
 static bool infer_expand(ops_call *call)
 {
@@ -79,14 +98,20 @@ static bool infer_expand(ops_call *call)
            ops_add_view(call, &view, 0);
 }
 
+/* clang-format off */
 const ops_op ops_op_expand = {
     .name = "expand",
     .summary = "Broadcasts to a larger shape, in which -1 keeps a size.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1], [2]]}, "params": {"size": [-1, 3]}}),
-                                       .args = {{OPS_MOVED("input")}, {"size", OPS_ARG_INTS}},
-                                       .outputs = {"output"}, .takes_strides = true,
-                                       .infer = infer_expand,
+    .args = {
+        {OPS_MOVED("input")},
+        {"size", OPS_ARG_INTS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_expand,
 };
+/* clang-format on */
 
 static bool infer_diagonal(ops_call *call)
 {
@@ -112,17 +137,22 @@ static bool infer_diagonal(ops_call *call)
     return ops_add_part(call, &part);
 }
 
+/* clang-format off */
 const ops_op ops_op_diagonal = {
     .name = "diagonal",
     .summary = "Takes a diagonal of two dims, and makes it the last dim.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2, 3], [4, 5, 6]]}, "params": {"offset": 1}}),
-                                       .args = {{OPS_MOVED("input")},
-                                                {"offset", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
-                                                {"dim1", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
-                                                {"dim2", OPS_ARG_INT, OPS_DEFAULT(integer, 1)}},
-                                       .outputs = {"output"}, .takes_strides = true,
-                                       .infer = infer_diagonal,
+    .args = {
+        {OPS_MOVED("input")},
+        {"offset", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+        {"dim1", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+        {"dim2", OPS_ARG_INT, OPS_DEFAULT(integer, 1)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_diagonal,
 };
+/* clang-format on */
 
 static bool infer_unfold(ops_call *call)
 {
@@ -147,16 +177,24 @@ static bool infer_unfold(ops_call *call)
     return ops_check_no_overflow(call, STEP, windows) && ops_add_part(call, &part);
 }
 
+/* clang-format off */
 const ops_op ops_op_unfold = {
     .name = "unfold",
     .summary = "Slides a window along a dim, and makes its contents a new last dim.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4, 5]}, "params": {"dimension": 0, "size": 3, "step": 2}}),
-                            .args = {{OPS_MOVED("input")},
-                                     {"dimension", OPS_ARG_INT},
-                                     {"size", OPS_ARG_INT},
-                                     {"step", OPS_ARG_INT}},
-                            .outputs = {"output"}, .takes_strides = true, .infer = infer_unfold,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [1, 2, 3, 4, 5]},
+         "params": {"dimension": 0, "size": 3, "step": 2}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"dimension", OPS_ARG_INT},
+        {"size", OPS_ARG_INT},
+        {"step", OPS_ARG_INT},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_unfold,
 };
+/* clang-format on */
 
 enum { STRIDED_SIZE = 1, STRIDED_STRIDE, STORAGE_OFFSET };
 
@@ -210,13 +248,21 @@ static bool run_as_strided(ops_call *call)
     return ops_copy(call, &call->outputs[0].tensor, &from);
 }
 
+/* clang-format off */
 const ops_op ops_op_as_strided = {
     .name = "as_strided",
     .summary = "Reads the input's elements, in row-major order, through any sizes and strides.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4]}, "params": {"size": [3, 2], "stride": [1, 1]}}),
-                    .args = {{OPS_MOVED("input")},
-                             {"size", OPS_ARG_INTS},
-                             {"stride", OPS_ARG_INTS},
-                             {"storage_offset", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                    .outputs = {"output"}, .infer = infer_as_strided, .run = run_as_strided,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [1, 2, 3, 4]},
+         "params": {"size": [3, 2], "stride": [1, 1]}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"size", OPS_ARG_INTS},
+        {"stride", OPS_ARG_INTS},
+        {"storage_offset", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .infer = infer_as_strided,
+    .run = run_as_strided,
 };
+/* clang-format on */

@@ -112,56 +112,93 @@ static bool run_write(ops_call *call)
     {"start", OPS_ARG_INT, .optional = true},      \
     {"end", OPS_ARG_INT, .optional = true},        \
     {"step", OPS_ARG_INT, OPS_DEFAULT(integer, 1)}
-/* clang-format on */
 
+/* clang-format off */
 const ops_op ops_op_slice = {
     .name = "slice",
     .summary = "Takes start:end:step of one dim, as Python slices a list.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [0, 1, 2, 3, 4]}, "params": {"start": 1, "step": 2}}),
-         .args = {{OPS_MOVED("input")}, SLICE_PARAMS}, .outputs = {"output"}, .takes_strides = true,
-         .family = &(const slice_family){cut_slice}, .infer = infer_read,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [0, 1, 2, 3, 4]},
+         "params": {"start": 1, "step": 2}}),
+    .args = {
+        {OPS_MOVED("input")},
+        SLICE_PARAMS,
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const slice_family){cut_slice},
+    .infer = infer_read,
 };
 
 const ops_op ops_op_slice_scatter = {
     .name = "slice_scatter",
     .summary = "Replaces start:end:step of one dim with src.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [0, 0, 0, 0], "src": [7, 8]}, "params": {"start": 1, "end": 3}}),
-                    .args = {{OPS_MOVED("input")}, {OPS_MOVED("src")}, SLICE_PARAMS},
-                    .outputs = {"output"}, .takes_strides = true,
-                    .family = &(const slice_family){cut_slice}, .infer = infer_write,
-                    .run = run_write,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [0, 0, 0, 0], "src": [7, 8]},
+         "params": {"start": 1, "end": 3}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {OPS_MOVED("src")},
+        SLICE_PARAMS,
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const slice_family){cut_slice},
+    .infer = infer_write,
+    .run = run_write,
 };
 
 const ops_op ops_op_select = {
     .name = "select",
     .summary = "Takes one entry of a dim, and removes the dim.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]]}, "params": {"dim": 1, "index": -1}}),
-                    .args = {{OPS_MOVED("input")}, {"dim", OPS_ARG_INT}, {"index", OPS_ARG_INT}},
-                    .outputs = {"output"}, .takes_strides = true,
-                    .family = &(const slice_family){cut_select}, .infer = infer_read,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1, 2], [3, 4]]},
+         "params": {"dim": 1, "index": -1}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim", OPS_ARG_INT},
+        {"index", OPS_ARG_INT},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const slice_family){cut_select},
+    .infer = infer_read,
 };
 
 const ops_op ops_op_select_scatter = {
     .name = "select_scatter",
     .summary = "Replaces one entry of a dim with src.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[0, 0], [0, 0]], "src": [7, 8]}, "params": {"dim": 0, "index": 1}}),
-                                                 .args = {{OPS_MOVED("input")},
-                                                          {OPS_MOVED("src")},
-                                                          {"dim", OPS_ARG_INT},
-                                                          {"index", OPS_ARG_INT}},
-                                                 .outputs = {"output"}, .takes_strides = true,
-                                                 .family = &(const slice_family){cut_select},
-                                                 .infer = infer_write, .run = run_write,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[0, 0], [0, 0]], "src": [7, 8]},
+         "params": {"dim": 0, "index": 1}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {OPS_MOVED("src")},
+        {"dim", OPS_ARG_INT},
+        {"index", OPS_ARG_INT},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const slice_family){cut_select},
+    .infer = infer_write,
+    .run = run_write,
 };
 
 const ops_op ops_op_narrow = {
     .name = "narrow",
     .summary = "Takes `length` entries of a dim, from `start` on.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [0, 1, 2, 3]}, "params": {"dim": 0, "start": 1, "length": 2}}),
-                            .args = {{OPS_MOVED("input")},
-                                     {"dim", OPS_ARG_INT},
-                                     {"start", OPS_ARG_INT},
-                                     {"length", OPS_ARG_INT}},
-                            .outputs = {"output"}, .takes_strides = true,
-                            .family = &(const slice_family){cut_narrow}, .infer = infer_read,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [0, 1, 2, 3]},
+         "params": {"dim": 0, "start": 1, "length": 2}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim", OPS_ARG_INT},
+        {"start", OPS_ARG_INT},
+        {"length", OPS_ARG_INT},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .family = &(const slice_family){cut_narrow},
+    .infer = infer_read,
 };
+/* clang-format on */

@@ -59,17 +59,24 @@ static bool infer_with_sizes(ops_call *call)
     return true;
 }
 
+/* clang-format off */
 const ops_op ops_op_split_with_sizes = {
     .name = "split_with_sizes",
     .summary = "Cuts a dim into pieces of the given sizes.",
-    .example =
-        OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4, 5]}, "params": {"split_sizes": [1, 4]}}),
-                     .args = {{OPS_MOVED("input")},
-                              {"split_sizes", OPS_ARG_INTS},
-                              {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                     .outputs = {"output"}, .outputs_are_list = true, .takes_strides = true,
-                     .infer = infer_with_sizes,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [1, 2, 3, 4, 5]},
+         "params": {"split_sizes": [1, 4]}}),
+    .args = {
+        {OPS_MOVED("input")},
+        {"split_sizes", OPS_ARG_INTS},
+        {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .outputs_are_list = true,
+    .takes_strides = true,
+    .infer = infer_with_sizes,
 };
+/* clang-format on */
 
 static bool infer_split(ops_call *call)
 {
@@ -84,16 +91,22 @@ static bool infer_split(ops_call *call)
     return add_even_pieces(call, dim, size ? ops_divide_up(size, length) : 1, length);
 }
 
+/* clang-format off */
 const ops_op ops_op_split = {
     .name = "split",
     .summary = "Cuts a dim into pieces of one size, the last maybe shorter, or of several sizes.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4, 5]}, "params": {"split_size": 2}}),
-                            .args = {{OPS_MOVED("input")},
-                                     {"split_size", OPS_ARG_INTS},
-                                     {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                            .outputs = {"output"}, .outputs_are_list = true, .takes_strides = true,
-                            .infer = infer_split,
+    .args = {
+        {OPS_MOVED("input")},
+        {"split_size", OPS_ARG_INTS},
+        {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .outputs_are_list = true,
+    .takes_strides = true,
+    .infer = infer_split,
 };
+/* clang-format on */
 
 static bool infer_chunk(ops_call *call)
 {
@@ -106,16 +119,22 @@ static bool infer_chunk(ops_call *call)
     return add_even_pieces(call, dim, size ? ops_divide_up(size, length) : chunks, length);
 }
 
+/* clang-format off */
 const ops_op ops_op_chunk = {
     .name = "chunk",
     .summary = "Cuts a dim into at most `chunks` pieces of one size, the last maybe shorter.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1, 2, 3, 4, 5]}, "params": {"chunks": 2}}),
-                            .args = {{OPS_MOVED("input")},
-                                     {"chunks", OPS_ARG_INT},
-                                     {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                            .outputs = {"output"}, .outputs_are_list = true, .takes_strides = true,
-                            .infer = infer_chunk,
+    .args = {
+        {OPS_MOVED("input")},
+        {"chunks", OPS_ARG_INT},
+        {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .outputs_are_list = true,
+    .takes_strides = true,
+    .infer = infer_chunk,
 };
+/* clang-format on */
 
 static bool infer_unbind(ops_call *call)
 {
@@ -134,12 +153,18 @@ static bool infer_unbind(ops_call *call)
     return true;
 }
 
+/* clang-format off */
 const ops_op ops_op_unbind = {
     .name = "unbind",
     .summary = "Gives each entry of a dim as a tensor of its own.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]]}, "params": {"dim": 1}}),
-                                       .args = {{OPS_MOVED("input")},
-                                                {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-                                       .outputs = {"output"}, .outputs_are_list = true,
-                                       .takes_strides = true, .infer = infer_unbind,
+    .args = {
+        {OPS_MOVED("input")},
+        {"dim", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .outputs_are_list = true,
+    .takes_strides = true,
+    .infer = infer_unbind,
 };
+/* clang-format on */

@@ -49,20 +49,32 @@ static bool run(ops_call *call)
     return ops_parallel_for(call, ops_shape_product(input, 0, input->rank - 1), copy_rows, call);
 }
 
+/* clang-format off */
 const ops_op ops_op_tril = {
     .name = "tril",
     .summary = "Zeroes what lies above a diagonal of the last two dims.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]]}}),
-         .args = {{OPS_ANY_TENSOR("input")}, {"diagonal", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-         .outputs = {"output"}, .family = &(const triangle_family){.keeps_upper = false},
-         .infer = infer, .run = run,
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {"diagonal", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .family = &(const triangle_family){.keeps_upper = false},
+    .infer = infer,
+    .run = run,
 };
 
 const ops_op ops_op_triu = {
     .name = "triu",
     .summary = "Zeroes what lies below a diagonal of the last two dims.",
     .example = OPS_EXAMPLE({"inputs": {"input": [[1, 2], [3, 4]]}}),
-         .args = {{OPS_ANY_TENSOR("input")}, {"diagonal", OPS_ARG_INT, OPS_DEFAULT(integer, 0)}},
-         .outputs = {"output"}, .family = &(const triangle_family){.keeps_upper = true},
-         .infer = infer, .run = run,
+    .args = {
+        {OPS_ANY_TENSOR("input")},
+        {"diagonal", OPS_ARG_INT, OPS_DEFAULT(integer, 0)},
+    },
+    .outputs = {"output"},
+    .family = &(const triangle_family){.keeps_upper = true},
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */
