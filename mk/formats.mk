@@ -3,7 +3,6 @@
 $(BUILD)/obj/api/describe/openapi.o: api/describe/openapi.json
 $(BUILD)/obj/api/web/page.o: $(wildcard $(addprefix api/web/*.,html css js))
 
-TEST_PACKAGES += openssl
 CLIENTS := $(ENVS)/clients
 
 .PHONY: test-clients bench-client

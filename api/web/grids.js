@@ -95,7 +95,9 @@ function figure(name, json) {
   const isWhole = shape.every((size) => Number.isInteger(size) && size > 0)
     && data.length === shape.reduce((count, size) => count * size, 1);
   const slices = element("div", { className: "slices" }, ...(isWhole ? grids(tensor) : []));
-  const shown = slices.querySelectorAll("td").length;
+  const widths = [...slices.querySelectorAll("td")].map((node) => node.textContent.length);
+  const shown = widths.length;
+  slices.style.setProperty("--characters", Math.max(3, ...widths));
   const note = !data.length ? "empty" : !isWhole ? "the data does not fill the shape"
     : shown < data.length ? `${shown} of ${data.length} values shown` : "";
   const caption = element("figcaption", {}, element("b", {}, name), " ",

@@ -109,10 +109,11 @@ async function run() {
   showRequest();
   $("workspace").classList.add("stale");
   const outcome = await ask(target.path + queryOf(options), text).catch((error) => error);
-  const plan = await ask(`${target.path}/plan${planQuery}`, text).catch(() => null);
   if (thisRun !== state.latestRun) return;
   if (outcome instanceof Error) showProblem(outcome);
   else showReply(outcome);
+  const plan = await ask(`${target.path}/plan${planQuery}`, text).catch(() => null);
+  if (thisRun !== state.latestRun) return;
   showPlan(plan);
   $("workspace").classList.remove("stale");
 }
@@ -174,7 +175,7 @@ async function load() {
   state.targets = Object.entries({ models, ops }).flatMap(([group, targets]) => targets
     .map((target) => ({ ...target, group, path: `${group}/${encodeURIComponent(target.name)}` }))
     .sort((a, b) => (a.name < b.name ? -1 : 1)));
-  $("backend").replaceChildren(element("option", { value: "" }, "default"),
+  $("backend").replaceChildren(element("option", { value: "" }, "backend…"),
     ...backends.map(({ name, available, reason }) =>
       element("option", { disabled: !available, title: reason ?? "" }, name)));
   $("options").hidden = backends.length < 2;
