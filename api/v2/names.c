@@ -83,14 +83,17 @@ bool v2_find(api_exchange *exchange, v2_target *target)
     return target->op ? read_name_parts(exchange, rest, target) : fail_unknown(exchange, bare);
 }
 
-bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *pointer,
-                  const char **name, api_problem *problem)
+bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *list, const char **name,
+                  api_problem *problem)
 {
-    if (!api_json_check_keys(tensor, keys, pointer, problem))
-        return false;
-    const cJSON *node = api_json_get(tensor, "name");
-    *name = cJSON_GetStringValue(node);
-    return *name || api_fail(problem, API_INVALID_REQUEST, pointer,
-                             "the name of %s is %s, but must be a string", pointer,
-                             api_json_describe(node).text);
+    *name = cJSON_GetStringValue(api_json_get(tensor, "name"));
+    if (!*name)
+        return api_fail(problem, API_INVALID_REQUEST, NULL,
+                        "each of %s must be an object with a string for its name", list);
+    return api_json_check_keys(tensor, keys, "", problem) || v2_name_problem(problem, *name);
+}
+
+bool v2_name_problem(api_problem *problem, const char *name)
+{
+    return api_fail(problem, problem->kind, NULL, "%.100s: %s", name, problem->detail);
 }

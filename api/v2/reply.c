@@ -94,12 +94,11 @@ static bool encode(api_exchange *exchange)
     return true;
 }
 
-static bool read_output(const cJSON *node, int index, v2_output *output, api_problem *problem)
+static bool read_output(const cJSON *node, v2_output *output, api_problem *problem)
 {
     static const char *const keys[] = {"name", "parameters", NULL};
     const cJSON *flag = NULL;
-    return v2_read_name(node, keys, api_pointer_to_index("/outputs", index).text, &output->name,
-                        problem) &&
+    return v2_read_name(node, keys, "outputs", &output->name, problem) &&
            v2_tensor_parameter(node, output->name, "binary_data", &flag, problem) &&
            v2_read_flag(flag, &output->is_binary, problem);
 }
@@ -108,7 +107,7 @@ bool v2_read_outputs(api_exchange *exchange, const cJSON *list, v2_reply *reply)
 {
     const cJSON *node = NULL;
     if (list && !cJSON_IsArray(list))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, "/outputs",
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
                         "outputs is %s, but must be an array of {name}",
                         api_json_describe(list).text);
     reply->outputs = ops_arena_new(exchange->arena, v2_output, cJSON_GetArraySize(list));
@@ -116,9 +115,9 @@ bool v2_read_outputs(api_exchange *exchange, const cJSON *list, v2_reply *reply)
         return api_fail_memory(exchange);
     bool has_json = !reply->binary_by_default && !cJSON_GetArraySize(list);
     cJSON_ArrayForEach (node, list) {
-        v2_output *output = &reply->outputs[reply->output_count];
+        v2_output *output = &reply->outputs[reply->output_count++];
         output->is_binary = reply->binary_by_default;
-        if (!read_output(node, reply->output_count++, output, &exchange->problem))
+        if (!read_output(node, output, &exchange->problem))
             return false;
         has_json |= !output->is_binary;
     }
@@ -135,7 +134,7 @@ static bool match_output(const ops_plan *plan, v2_output *output, bool *taken, a
         if (strcmp(plan->results[i].name, output->name) != 0)
             continue;
         if (taken[i])
-            return api_fail(problem, API_REPEATED_KEY, "/outputs",
+            return api_fail(problem, API_REPEATED_KEY, NULL,
                             "the output \"%.100s\" is requested twice", output->name);
         taken[i] = true;
         output->result = i;
@@ -145,7 +144,7 @@ static bool match_output(const ops_plan *plan, v2_output *output, bool *taken, a
     for (int i = 0; i < plan->result_count && end < names + sizeof names; i++)
         end += snprintf(end, (size_t)(names + sizeof names - end), "%s%s", i ? ", " : "",
                         plan->results[i].name);
-    return api_fail(problem, API_UNKNOWN_KEY, "/outputs",
+    return api_fail(problem, API_UNKNOWN_KEY, NULL,
                     "there is no output \"%.100s\"; this request makes %s", output->name, names);
 }
 

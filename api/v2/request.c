@@ -59,27 +59,24 @@ static bool check_binary_size(const api_input *input, const cJSON *stated, api_p
                     ops_shape_text(tensor).text, ops_byte_count(tensor));
 }
 
-static bool read_input(api_exchange *exchange, const cJSON *node, const char *pointer,
-                       api_input *input, api_bytes *raw)
+static bool read_input(api_exchange *exchange, const cJSON *node, api_input *input, api_bytes *raw)
 {
     static const char *const keys[] = {"name", "shape", "datatype", "parameters", "data", NULL};
     api_problem *problem = &exchange->problem;
     const cJSON *binary_size = NULL, *data = api_json_get(node, "data");
-    if (!v2_read_name(node, keys, pointer, &input->name, problem) ||
-        !api_json_read_dtype(api_json_get(node, "datatype"),
-                             api_pointer_to(pointer, "datatype").text, &input->tensor.dtype,
-                             problem) ||
-        !api_json_read_shape(api_json_get(node, "shape"), api_pointer_to(pointer, "shape").text,
-                             &input->tensor, problem) ||
+    if (!v2_read_name(node, keys, "inputs", &input->name, problem) ||
         !v2_tensor_parameter(node, input->name, "binary_data_size", &binary_size, problem))
         return false;
+    if (!api_json_read_dtype(api_json_get(node, "datatype"), "", &input->tensor.dtype, problem) ||
+        !api_json_read_shape(api_json_get(node, "shape"), "", &input->tensor, problem))
+        return v2_name_problem(problem, input->name);
     if (!data == !binary_size)
-        return api_fail(problem, API_INVALID_REQUEST, pointer,
+        return api_fail(problem, API_INVALID_REQUEST, NULL,
                         "%.100s must have either data or the parameter binary_data_size",
                         input->name);
     if (binary_size)
         return check_binary_size(input, binary_size, problem) && take_raw(exchange, input, raw);
-    api_tensor_reader reader = {input->name, pointer, exchange->arena, problem, exchange->deadline};
+    api_tensor_reader reader = {input->name, NULL, exchange->arena, problem, exchange->deadline};
     return api_json_read_data(&reader, data, &input->tensor);
 }
 
@@ -87,12 +84,12 @@ static bool read_inputs(api_exchange *exchange, const cJSON *list, api_bytes raw
 {
     api_call *call = exchange->call;
     if (list && !cJSON_IsArray(list))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, "/inputs",
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
                         "inputs is %s, but must be an array of {name, datatype, shape, data}",
                         api_json_describe(list).text);
     int count = cJSON_GetArraySize(list);
     if (count > API_MAX_INPUTS)
-        return api_fail(&exchange->problem, API_BODY_TOO_LARGE, "/inputs",
+        return api_fail(&exchange->problem, API_BODY_TOO_LARGE, NULL,
                         "there are %d inputs, but the limit is %d", count, API_MAX_INPUTS);
     /* With room for the scalars among the parameters. */
     call->inputs = ops_arena_new(exchange->arena, api_input, count + v2_operand_count(call->op));
@@ -101,8 +98,7 @@ static bool read_inputs(api_exchange *exchange, const cJSON *list, api_bytes raw
 
     const cJSON *node = NULL;
     cJSON_ArrayForEach (node, list) {
-        api_pointer pointer = api_pointer_to_index("/inputs", call->input_count);
-        if (!read_input(exchange, node, pointer.text, &call->inputs[call->input_count++], &raw))
+        if (!read_input(exchange, node, &call->inputs[call->input_count++], &raw))
             return false;
     }
     return !raw.size || api_fail(&exchange->problem, API_INVALID_BODY, NULL,
@@ -120,7 +116,7 @@ static bool read_request(api_exchange *exchange, api_bytes json, api_bytes raw, 
         return false;
     const cJSON *id = api_json_get(request, "id");
     if (id && !cJSON_IsString(id))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, "/id",
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
                         "id is %s, but must be a string", api_json_describe(id).text);
     reply->id = cJSON_GetStringValue(id);
     return read_inputs(exchange, api_json_get(request, "inputs"), raw) &&

@@ -52,9 +52,12 @@ bool v2_match_outputs(api_exchange *exchange, v2_reply *reply);
 bool v2_read_parameters(api_exchange *exchange, const cJSON *request, v2_reply *reply);
 int v2_operand_count(const ops_op *op); /* 0 for NULL */
 
-/* The name of an input or output that lies at `pointer` and may have only these keys. */
-bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *pointer,
-                  const char **name, api_problem *problem);
+/* The name of an item of `list`, "inputs" or "outputs", which may have only these keys. */
+bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *list, const char **name,
+                  api_problem *problem);
+
+/* Errors here have no pointer, so this puts a tensor's name before the detail. Returns false. */
+bool v2_name_problem(api_problem *problem, const char *name);
 
 /* The parameter `key` of an input or output, or NULL. Fails if it has others. */
 bool v2_tensor_parameter(const cJSON *tensor, const char *name, const char *key,

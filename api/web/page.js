@@ -23,7 +23,8 @@ async function ask(path, body) {
   const milliseconds = performance.now() - started;
   if (response.status === 401) $("login").hidden = false;
   if (!response.ok) throw new Refusal(problemOf(response, text));
-  return { text, milliseconds, json: parseExact(text) };
+  const stages = response.headers.get("Server-Timing") ?? "";
+  return { text, milliseconds, stages, json: parseExact(text) };
 }
 
 // ---- The request ----
@@ -79,10 +80,14 @@ function showProblem(error) {
   }
 }
 
-function showReply({ text, milliseconds, json }) {
+function showReply({ text, milliseconds, stages, json }) {
   const fact = (label, className = "", title = "") =>
     element("span", { className: `fact ${className}`, title }, label);
-  const facts = [fact(`${milliseconds.toFixed(1)} ms round trip`)];
+  const served = [...stages.matchAll(/dur=([\d.]+)/g)].reduce((sum, [, part]) => sum + +part, 0);
+  const facts = [
+    fact(`${served.toFixed(3)} ms in the server`, "", stages.replaceAll(";dur=", " ")),
+    fact(`${milliseconds.toFixed(1)} ms in all`),
+  ];
   if (json.backend) facts.unshift(fact(json.backend, "", json.device ?? ""));
   if (json.emulated) facts.push(fact("emulated", "", json.device ?? ""));
   if (json.verify?.match) facts.push(fact("matches cpu", "good"));

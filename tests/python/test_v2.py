@@ -94,7 +94,7 @@ REFUSALS = {
     "inputs by name": ({"inputs": {"input": [1]}}, 422, "array"),
     "input not an object": ({"inputs": [[1]]}, 422, "object"),
     "no name": (with_x(name=None), 422, "name"),
-    "no datatype": (with_x(datatype=None), 422, "dtype"),
+    "no datatype": (with_x(datatype=None), 422, "input: dtype"),
     "no shape": (with_x(shape=None), 422, "shape"),
     "no data": (with_x(data=None), 422, "binary_data_size"),
     "BYTES": (with_x(datatype="BYTES"), 422, "BYTES"),
