@@ -15,7 +15,7 @@ OPS_INLINE void ops_copy_ends(char *to, const char *from, size_t size, size_t pi
 OPS_INLINE void ops_copy_bytes(char *to, const char *from, size_t size)
 {
     typedef OPS_VECTOR(char) vector;
-    if (__builtin_constant_p(size) || size > 1024) {
+    if (__builtin_constant_p(size) || size > 512) {
         memcpy(to, from, size);
     } else if (size >= sizeof(vector)) {
         size_t last = size - sizeof(vector);

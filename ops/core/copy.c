@@ -9,7 +9,7 @@ typedef struct {
     char *to;
     const char *from;
     ops_dtype dtype;
-    ops_planes planes;
+    const ops_planes *planes;
 } copy_job;
 
 /* The axis to copy together with `columns`: the source's innermost if this is a transposition,
@@ -33,17 +33,16 @@ static ops_axis take_rows(ops_walk *walk, const ops_axis *columns, int64_t eleme
     return ops_walk_remove(walk, best);
 }
 
-static void choose_planes(copy_job *job)
+void ops_choose_copy_planes(ops_planes *planes, ops_dtype dtype)
 {
-    ops_planes *planes = &job->planes;
     planes->columns = ops_walk_pop(&planes->outer);
-    planes->rows = take_rows(&planes->outer, &planes->columns, (int64_t)ops_dtype_size(job->dtype));
+    planes->rows = take_rows(&planes->outer, &planes->columns, (int64_t)ops_dtype_size(dtype));
 }
 
 static bool copy_plane(const void *context, const int64_t *offsets, int64_t rows, int64_t columns)
 {
     const copy_job *job = context;
-    const int64_t *row = job->planes.rows.strides, *column = job->planes.columns.strides;
+    const int64_t *row = job->planes->rows.strides, *column = job->planes->columns.strides;
     ops_copy_rectangle(job->to + offsets[OPS_COPY_TO], job->from + offsets[OPS_COPY_FROM],
                        job->dtype,
                        &(ops_rectangle){rows, columns, row[OPS_COPY_TO], column[OPS_COPY_TO],
@@ -55,18 +54,16 @@ static bool copy_range(const void *context, int64_t begin, int64_t end, int work
 {
     (void)worker;
     const copy_job *job = context;
-    return ops_walk_planes(&job->planes, begin, end, copy_plane, job);
+    return ops_walk_planes(job->planes, begin, end, copy_plane, job);
 }
 
-void ops_copy_walk(void *to, const void *from, ops_dtype dtype, const ops_walk *walk)
+void ops_copy_planes(void *to, const void *from, ops_dtype dtype, const ops_planes *planes)
 {
-    copy_job job;
-    job.to = to, job.from = from, job.dtype = dtype;
-    job.planes.outer.rank = walk->rank;
-    for (int dim = 0; dim < walk->rank; dim++)
-        job.planes.outer.axes[dim] = walk->axes[dim];
-    choose_planes(&job);
-    copy_range(&job, 0, ops_planes_count(&job.planes), 0);
+    copy_job job = {to, from, dtype, planes};
+    if (planes->outer.rank)
+        copy_range(&job, 0, ops_planes_count(planes), 0);
+    else
+        copy_plane(&job, (int64_t[OPS_MAX_OPERANDS]){0}, planes->rows.size, planes->columns.size);
 }
 
 static ops_map_fn *cast_loop(ops_dtype to, ops_dtype from)
@@ -90,9 +87,9 @@ bool ops_copy(ops_call *call, const ops_tensor *to, const ops_tensor *from)
             cast_loop(to->dtype, from->dtype), NULL, 2, {to, from}, {to->dtype, from->dtype}};
         return ops_map_part(call, cost, &mapping);
     }
-    copy_job job;
-    job.to = to->data, job.from = from->data, job.dtype = to->dtype;
-    ops_walk_tensors(&job.planes.outer, (const ops_tensor *[]){to, from}, 2);
-    choose_planes(&job);
-    return ops_parallel_part(call, cost, count, copy_range, &job);
+    ops_planes planes;
+    ops_walk_tensors(&planes.outer, (const ops_tensor *[]){to, from}, 2);
+    ops_choose_copy_planes(&planes, to->dtype);
+    return ops_parallel_part(call, cost, count, copy_range,
+                             &(copy_job){to->data, from->data, to->dtype, &planes});
 }

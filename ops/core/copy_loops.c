@@ -56,13 +56,18 @@ OPS_INLINE void transpose(char *to, const char *from, const ops_rectangle *r, in
     }
 }
 
+OPS_INLINE uint64_t repeated(const char *element, int size)
+{
+    uint64_t word = 0;
+    memcpy(&word, element, size);
+    return word * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
+}
+
 /* Repeats one element over `bytes`, which is at least 8. */
 OPS_INLINE void fill(char *to, const char *element, int64_t bytes, int size)
 {
     typedef OPS_VECTOR(uint64_t) vector;
-    uint64_t word = 0;
-    memcpy(&word, element, size);
-    word *= UINT64_MAX / (UINT64_MAX >> (64 - 8 * size));
+    uint64_t word = repeated(element, size);
     if (bytes < OPS_VECTOR_BYTES) {
         for (int64_t at = 0; at < OPS_VECTOR_BYTES - 8; at += 8)
             memcpy(to + ops_min(at, bytes - 8), &word, 8);
@@ -73,6 +78,22 @@ OPS_INLINE void fill(char *to, const char *element, int64_t bytes, int size)
     for (int64_t at = 0; at < bytes - OPS_VECTOR_BYTES; at += OPS_VECTOR_BYTES)
         *(vector *)(to + at) = words;
     *(vector *)(to + bytes - OPS_VECTOR_BYTES) = words;
+}
+
+/* Fills short adjacent rows with one store each, whose excess the next row overwrites. Leaves in
+ * `r` the last rows, where the excess would fall outside. */
+OPS_INLINE void fill_short_rows(char **to, const char **from, ops_rectangle *r, int size, int store)
+{
+    int64_t rows = ops_max(r->rows - store / size / 2, 0), to_row = r->to_row,
+            from_row = r->from_row;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < rows; i++) {
+        uint64_t word = repeated(*from + i * from_row, size);
+        for (int at = 0; at < store; at += 8)
+            memcpy(*to + i * to_row + at, &word, 8);
+    }
+    *to += rows * to_row, *from += rows * from_row;
+    r->rows -= rows;
 }
 
 OPS_INLINE void copy_elements(char *to, const char *from, ops_rectangle r, int size)
@@ -88,6 +109,10 @@ OPS_INLINE void copy_rectangle(char *to, const char *from, ops_rectangle r, int 
 {
     enum { SHORT_ROW = 8, BAND = 256 };
     bool dense = r.to_column == size;
+    if (dense && r.from_column == 0 && r.columns > 1 && r.to_row == r.columns * size &&
+        r.to_row <= 16)
+        r.to_row <= 8 ? fill_short_rows(&to, &from, &r, size, 8)
+                      : fill_short_rows(&to, &from, &r, size, 16);
     if (dense && r.from_column == size) {
         for (int64_t i = 0; i < r.rows; i++)
             ops_copy_bytes(to + i * r.to_row, from + i * r.from_row, r.columns * size);

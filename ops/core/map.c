@@ -9,7 +9,7 @@
 
 enum {
     BUFFER_BYTES = 4096,
-    LONG_ROW = 128,           /* worth a call of its own, if that saves staging */
+    LONG_ROW = 512,           /* worth a call of its own, if that saves staging */
     UNSTAGED_TILE = 16 << 10, /* in elements; only the split between threads depends on it */
 };
 
@@ -27,6 +27,8 @@ typedef struct {
     _Alignas(OPS_ALIGNMENT) char bytes[BUFFER_BYTES];
     const char *source; /* of the tile that it holds */
     int64_t length;
+    ops_planes move; /* for a tile of `move_length` */
+    int64_t move_length;
 } stage;
 
 static int64_t stored_size(const ops_mapping *mapping, int k)
@@ -94,22 +96,30 @@ static void cut_tiles(map_job *job)
     walk->rank = cut + 1;
 }
 
-/* Copies operand k's tile to a dense buffer, or the output's from one. */
-static void move_tile(const map_job *job, int k, int64_t length, void *to, const void *from)
+static void plan_move(const map_job *job, int k, int64_t length, ops_planes *move)
 {
     int own = k == 0 ? OPS_COPY_TO : OPS_COPY_FROM, buffer = !own;
     int64_t stride = length * job->inner_count * stored_size(job->mapping, k);
-    ops_walk walk;
-    ops_walk_begin(&walk);
+    ops_walk_begin(&move->outer);
     for (int dim = -1; dim < job->inner.rank; dim++) {
         const ops_axis *source = dim < 0 ? &job->stretched : &job->inner.axes[dim];
         ops_axis axis = {.size = dim < 0 ? length : source->size};
         stride /= axis.size;
         axis.strides[own] = source->strides[k];
         axis.strides[buffer] = stride;
-        ops_walk_add(&walk, axis);
+        ops_walk_add(&move->outer, axis);
     }
-    ops_copy_walk(to, from, job->mapping->tensors[k]->dtype, &walk);
+    ops_choose_copy_planes(move, job->mapping->tensors[k]->dtype);
+}
+
+/* Copies operand k's tile to a dense buffer, or the output's from one. */
+static void move_tile(const map_job *job, int k, int64_t length, stage *staged, void *to,
+                      const void *from)
+{
+    if (staged->move_length != length)
+        plan_move(job, k, length, &staged->move);
+    staged->move_length = length;
+    ops_copy_planes(to, from, job->mapping->tensors[k]->dtype, &staged->move);
 }
 
 static const void *load_tile(const map_job *job, int k, const char *source, int64_t length,
@@ -124,23 +134,22 @@ static const void *load_tile(const map_job *job, int k, const char *source, int6
     staged->source = source;
     staged->length = length;
     if (!job->dense[k])
-        move_tile(job, k, length, cast ? spare : staged->bytes, source);
+        move_tile(job, k, length, staged, cast ? spare : staged->bytes, source);
     if (cast)
         ops_cast(staged->bytes, mapping->dtypes[k], job->dense[k] ? source : spare,
                  mapping->tensors[k]->dtype, length * job->inner_count);
     return staged->bytes;
 }
 
-static void store_tile(const map_job *job, char *target, int64_t length, const void *computed,
-                       void *spare)
+static void store_tile(const map_job *job, char *target, int64_t length, stage *staged, void *spare)
 {
     const ops_mapping *mapping = job->mapping;
     bool cast = needs_cast(mapping, 0);
     if (cast)
-        ops_cast(job->dense[0] ? target : spare, mapping->tensors[0]->dtype, computed,
+        ops_cast(job->dense[0] ? target : spare, mapping->tensors[0]->dtype, staged->bytes,
                  mapping->dtypes[0], length * job->inner_count);
     if (!job->dense[0])
-        move_tile(job, 0, length, target, cast ? spare : computed);
+        move_tile(job, 0, length, staged, target, cast ? spare : staged->bytes);
 }
 
 static bool map_range(const void *context, int64_t begin, int64_t end, int worker)
@@ -149,9 +158,10 @@ static bool map_range(const void *context, int64_t begin, int64_t end, int worke
     const map_job *job = context;
     const ops_mapping *mapping = job->mapping;
     bool in_place = job->dense[0] && !needs_cast(mapping, 0);
-    stage stages[OPS_MAX_OPERANDS], spare;
+    stage stages[OPS_MAX_OPERANDS];
+    _Alignas(OPS_ALIGNMENT) char spare[BUFFER_BYTES];
     for (int k = 0; k < OPS_MAX_OPERANDS; k++)
-        stages[k].source = NULL;
+        stages[k].source = NULL, stages[k].move_length = 0;
 
     ops_cursor cursor;
     ops_cursor_seek(&cursor, &job->tiles, begin);
@@ -161,14 +171,14 @@ static bool map_range(const void *context, int64_t begin, int64_t end, int worke
         const void *in[OPS_MAX_OPERANDS];
         for (int k = 1; k < mapping->operand_count; k++) {
             const char *source = (const char *)mapping->tensors[k]->data + cursor.offsets[k];
-            in[k - 1] = load_tile(job, k, source, length, &stages[k], spare.bytes);
+            in[k - 1] = load_tile(job, k, source, length, &stages[k], spare);
         }
         char *target = (char *)mapping->tensors[0]->data + cursor.offsets[0];
         if (!mapping->fn(in_place ? target : stages[0].bytes, in, length * job->inner_count,
                          mapping->params))
             return false;
         if (!in_place)
-            store_tile(job, target, length, stages[0].bytes, spare.bytes);
+            store_tile(job, target, length, &stages[0], spare);
     }
     return true;
 }

@@ -58,10 +58,12 @@ static int64_t walk_runs(const ops_slices *slices, ops_walk *walk)
 
 static ops_take_fn *pick_loop(ops_dtype index_dtype, int64_t run)
 {
-    const ops_take_table *loops = OPS_PICK_LOOPS(ops_take_loops);
-    int kind =
-        run & (run - 1) ? OPS_TAKE_ANY_RUN : (int)ops_min(__builtin_ctzll(run), OPS_TAKE_ANY_RUN);
-    return index_dtype == OPS_INT32 ? loops->by_int32[kind] : loops->by_int64[kind];
+    const ops_take_table *table = OPS_PICK_LOOPS(ops_take_loops);
+    const ops_takes *loops = index_dtype == OPS_INT32 ? &table->by_int32 : &table->by_int64;
+    int piece = 63 - __builtin_clzll(run);
+    if (piece >= OPS_TAKE_PIECES)
+        return loops->any_run;
+    return run == 1 << piece ? loops->one_piece[piece] : loops->two_pieces[piece];
 }
 
 bool ops_copy_slices(ops_call *call, const ops_slices *slices)

@@ -4,86 +4,115 @@
 
 #include "ops/core/bytes.h"
 
-enum { CACHE_LINE = 64, PREFETCH_LINES = 24 };
+enum { CACHE_LINE = 64, PREFETCH_LINES = 24, BAND = 4 };
 
-OPS_INLINE uint64_t load_index(const char *at, int index_size)
+/* What each loop is compiled for. */
+typedef struct {
+    int index_size;
+    int piece; /* 0 for any run */
+    bool one_piece;
+} form;
+
+OPS_INLINE uint64_t load_index(const char *at, form f)
 {
-    return (uint64_t)(index_size == 4 ? *(const int32_t *)at : *(const int64_t *)at);
+    return (uint64_t)(f.index_size == 4 ? *(const int32_t *)at : *(const int64_t *)at);
 }
 
-/* Callers pass constants where they can, and each call is compiled for them. */
-OPS_INLINE bool take_row(char *to, const char *from, const char *index, int64_t count, ops_take t,
-                         int index_size)
+OPS_INLINE void copy_run(char *to, const char *from, int64_t run, form f)
 {
+    if (f.one_piece)
+        memcpy(to, from, f.piece);
+    else if (f.piece)
+        ops_copy_ends(to, from, run, f.piece);
+    else
+        ops_copy_bytes(to, from, run);
+}
+
+OPS_INLINE void prefetch_run(const char *from, const char *index, int64_t column, ops_take t,
+                             form f)
+{
+    /* The index is not checked yet, so this is no pointer; prefetching never faults. */
+    uintptr_t address = (uintptr_t)from + column * t.from_column +
+                        load_index(index + column * t.index_column, f) * t.scale;
+    for (int64_t line = 0; line < (f.piece ? 1 : ops_min(t.run, 8 * CACHE_LINE));
+         line += CACHE_LINE)
+        __builtin_prefetch((const void *)(address + line)); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Does `band` rows at once, which must have the same indices. */
+OPS_INLINE bool take_band(char *to, const char *from, const char *index, int64_t count, ops_take t,
+                          form f, int band)
+{
+    int64_t ahead =
+        f.piece ? PREFETCH_LINES : PREFETCH_LINES * CACHE_LINE / ops_min(t.run, 8 * CACHE_LINE);
 #pragma GCC unroll 4
     for (int64_t j = 0; j < count; j++) {
-        uint64_t at = load_index(index + j * t.index_column, index_size);
+        if (t.prefetch)
+            prefetch_run(from, index, ops_min(j + ahead, count - 1), t, f);
+        uint64_t at = load_index(index + j * t.index_column, f);
         if (__builtin_expect(at >= t.limit, 0))
             return false;
-        ops_copy_bytes(to + j * t.run, from + j * t.from_column + at * t.scale, t.run);
-    }
-    return true;
-}
-
-OPS_INLINE bool take_row_ahead(char *to, const char *from, const char *index, int64_t count,
-                               ops_take t, int index_size)
-{
-    int64_t span = ops_min(t.run, 8 * CACHE_LINE);
-    int64_t ahead = PREFETCH_LINES / ((span - 1) / CACHE_LINE + 1), j = 0;
-    for (; j < count; j++) {
-        int64_t next = ops_min(j + ahead, count - 1);
-        uint64_t later = load_index(index + next * t.index_column, index_size);
-        /* The index is not checked yet, so this is no pointer; prefetching never faults. */
-        uintptr_t address = (uintptr_t)from + next * t.from_column + later * t.scale;
-        for (int64_t line = 0; line < span; line += CACHE_LINE)
-            __builtin_prefetch((const void *)(address + line)); // NOLINT(performance-no-int-to-ptr)
-        if (!take_row(to + j * t.run, from + j * t.from_column, index + j * t.index_column, 1, t,
-                      index_size))
-            return false;
+        for (int i = 0; i < band; i++)
+            copy_run(to + i * t.to_row + j * t.run,
+                     from + i * t.from_row + j * t.from_column + at * t.scale, t.run, f);
     }
     return true;
 }
 
 OPS_INLINE bool take_rows(char *to, const char *from, const char *index, ops_take t, int64_t rows,
-                          int64_t columns, int index_size)
+                          int64_t columns, form f)
 {
-    for (int64_t i = 0; i < rows; i++, to += t.to_row, from += t.from_row, index += t.index_row)
-        if (t.prefetch ? !take_row_ahead(to, from, index, columns, t, index_size)
-                       : !take_row(to, from, index, columns, t, index_size))
+    for (int64_t i = 0; i < rows; i++)
+        if (!take_band(to + i * t.to_row, from + i * t.from_row, index + i * t.index_row, columns,
+                       t, f, 1))
             return false;
     return true;
 }
 
+/* Assigning what is already so tells the compiler, which then makes a loop for that case. */
 OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, int64_t rows,
-                     int64_t columns, int index_size, int run)
+                     int64_t columns, form f)
 {
-    if (run)
-        t.run = run;
-    if (run && !t.prefetch && t.index_column == index_size) {
-        t.index_column = index_size;
-        t.prefetch = false;
-        if (t.scale == run && t.from_column == 0) {
-            t.scale = run, t.from_column = 0;
-            return take_rows(to, from, index, t, rows, columns, index_size);
-        }
-        if (t.from_column == run) {
-            t.from_column = run;
-            return take_rows(to, from, index, t, rows, columns, index_size);
-        }
-    }
-    return take_rows(to, from, index, t, rows, columns, index_size);
+    if (f.one_piece)
+        t.run = f.piece;
+    if (t.prefetch)
+        return take_rows(to, from, index, t, rows, columns, f);
+    t.prefetch = false;
+    if (!f.piece || t.index_column != f.index_size)
+        return take_rows(to, from, index, t, rows, columns, f);
+    t.index_column = f.index_size;
+    if (t.scale != t.run || t.from_column != 0)
+        return take_rows(to, from, index, t, rows, columns, f);
+
+    t.scale = t.run, t.from_column = 0;
+    for (; t.index_row == 0 && rows >= BAND;
+         rows -= BAND, to += BAND * t.to_row, from += BAND * t.from_row)
+        if (!take_band(to, from, index, columns, t, f, BAND))
+            return false;
+    return take_rows(to, from, index, t, rows, columns, f);
 }
 
-#define RUNS(X, size) X(size, 1) X(size, 2) X(size, 4) X(size, 8) X(size, 16) X(size, 32) X(size, 0)
-#define DEFINE_TAKE(index_size, run)                                                        \
-    static bool take_##index_size##_##run(char *to, const char *from, const char *index,    \
-                                          const ops_take *t, int64_t rows, int64_t columns) \
-    {                                                                                       \
-        return take(to, from, index, *t, rows, columns, index_size, run);                   \
+#define DEFINE_TAKE(index_size, piece, one_piece)                                               \
+    static bool take_##index_size##_##piece##_##one_piece(char *to, const char *from,           \
+                                                          const char *index, const ops_take *t, \
+                                                          int64_t rows, int64_t columns)        \
+    {                                                                                           \
+        return take(to, from, index, *t, rows, columns, (form){index_size, piece, one_piece});  \
     }
-#define ENTRY(index_size, run) take_##index_size##_##run,
+#define ENTRY(index_size, piece, one_piece) take_##index_size##_##piece##_##one_piece,
 
-RUNS(DEFINE_TAKE, 4)
-RUNS(DEFINE_TAKE, 8)
+#define FROM_2(X, size, one) \
+    X(size, 2, one) X(size, 4, one) X(size, 8, one) X(size, 16, one) X(size, 32, one)
+#define DEFINE_TAKES(size)  \
+    DEFINE_TAKE(size, 1, 1) \
+    FROM_2(DEFINE_TAKE, size, 1) FROM_2(DEFINE_TAKE, size, 0) DEFINE_TAKE(size, 0, 0)
+#define TAKES(size)                                                                 \
+    {                                                                               \
+        {ENTRY(size, 1, 1) FROM_2(ENTRY, size, 1)}, {NULL, FROM_2(ENTRY, size, 0)}, \
+            ENTRY(size, 0, 0)                                                       \
+    }
 
-const ops_take_table OPS_LOOPS(ops_take_loops) = {{RUNS(ENTRY, 4)}, {RUNS(ENTRY, 8)}};
+DEFINE_TAKES(4)
+DEFINE_TAKES(8)
+
+const ops_take_table OPS_LOOPS(ops_take_loops) = {TAKES(4), TAKES(8)};

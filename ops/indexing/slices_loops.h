@@ -17,10 +17,15 @@ typedef struct {
 typedef bool ops_take_fn(char *to, const char *from, const char *index, const ops_take *take,
                          int64_t rows, int64_t columns);
 
-enum { OPS_TAKE_ANY_RUN = 6 }; /* below it, runs of 2^i bytes */
+/* A run is copied as one piece of 2^i bytes, or as two that overlap; or, past that, by a loop. */
+enum { OPS_TAKE_PIECES = 6 };
 
 typedef struct {
-    ops_take_fn *by_int32[OPS_TAKE_ANY_RUN + 1], *by_int64[OPS_TAKE_ANY_RUN + 1];
+    ops_take_fn *one_piece[OPS_TAKE_PIECES], *two_pieces[OPS_TAKE_PIECES], *any_run;
+} ops_takes;
+
+typedef struct {
+    ops_takes by_int32, by_int64;
 } ops_take_table;
 
 OPS_DECLARE_LOOPS(ops_take_table, ops_take_loops);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ops/indexing/slices.h"
+#include "ops/indexing/stablehlo_gather_loops.h"
 
 static bool is_dropped(const ops_call *call, int dim)
 {
@@ -40,6 +41,22 @@ int64_t ops_hlo_find_dims(const ops_call *call, ops_hlo_dims *dims)
     return vectors;
 }
 
+/* One more than the greatest offset that an index vector can give. */
+static int64_t offset_limit(const ops_call *call)
+{
+    const ops_tensor *operand = call->args[HLO_OPERAND].tensor;
+    ops_ints map = call->args[HLO_START_INDEX_MAP].ints;
+    int64_t limit = 1;
+    for (int part = 0; part < map.count; part++)
+        limit += (operand->shape[map.at[part]] - 1) * ops_max(operand->strides[map.at[part]], 1);
+    return limit;
+}
+
+static ops_dtype offset_dtype(const ops_call *call)
+{
+    return offset_limit(call) <= INT32_MAX ? OPS_INT32 : OPS_INT64;
+}
+
 static bool infer(ops_call *call)
 {
     if (!ops_check_stablehlo_gather(call))
@@ -67,30 +84,14 @@ static bool infer(ops_call *call)
                 is_wide                     ? index_dtype
                 : index_dtype == OPS_UINT32 ? OPS_INT64
                                             : OPS_INT32);
-    return ops_need_scratch(call, vectors * (int64_t)sizeof(int64_t), 0);
+    return ops_need_scratch(call, vectors * (int64_t)ops_dtype_size(offset_dtype(call)), 0);
 }
 
 typedef struct {
     const ops_call *call;
+    ops_dtype dtype;
     int64_t inner; /* the distance between the parts of an index vector */
 } offsets_job;
-
-/* Adds one part of each of `count` index vectors, which start `step` apart, to their offsets. */
-static void add_starts(int64_t *offsets, int64_t count, const ops_tensor *indices, int64_t first,
-                       int64_t step, int64_t highest, int64_t stride)
-{
-    if (indices->dtype == OPS_INT32) {
-        const int32_t *starts = (const int32_t *)indices->data + first;
-        for (int64_t i = 0; i < count; i++)
-            offsets[i] += ops_min(ops_max(starts[i * step], 0), highest) * stride;
-        return;
-    }
-    const int64_t *starts = (const int64_t *)indices->data + first;
-    int64_t if_negative = indices->dtype == OPS_UINT64 ? highest : 0;
-    for (int64_t i = 0; i < count; i++)
-        offsets[i] +=
-            ops_min(starts[i * step] < 0 ? if_negative : starts[i * step], highest) * stride;
-}
 
 static bool find_offsets(const void *context, int64_t begin, int64_t end, int worker)
 {
@@ -99,18 +100,23 @@ static bool find_offsets(const void *context, int64_t begin, int64_t end, int wo
     const offsets_job *job = context;
     const ops_value *args = job->call->args;
     const ops_tensor *operand = args[HLO_OPERAND].tensor;
+    const ops_tensor *indices = args[HLO_START_INDICES].tensor;
     ops_ints map = args[HLO_START_INDEX_MAP].ints;
+    const ops_starts_table *loops = OPS_PICK_LOOPS(ops_starts_loops);
+    size_t size = ops_dtype_size(job->dtype);
     for (int64_t at = begin, count; at < end; at += count) {
         /* With the index vector innermost, vectors are evenly spaced all the way. */
         int64_t within = at % job->inner, step = job->inner == 1 ? map.count : 1;
         count = ops_min(ops_min(end - at, BLOCK), job->inner == 1 ? BLOCK : job->inner - within);
-        int64_t *offsets = memset((int64_t *)job->call->scratch + at, 0, count * sizeof *offsets);
+        void *offsets = memset((char *)job->call->scratch + at * size, 0, count * size);
         for (int part = 0; part < map.count; part++) {
-            int64_t dim = map.at[part];
-            add_starts(offsets, count, args[HLO_START_INDICES].tensor,
-                       (at - within) * map.count + part * job->inner + within, step,
-                       operand->shape[dim] - args[HLO_SLICE_SIZES].ints.at[dim],
-                       operand->strides[dim]);
+            int64_t dim = map.at[part],
+                    first = (at - within) * map.count + part * job->inner + within;
+            ops_starts starts = {(char *)indices->data + first * ops_dtype_size(indices->dtype),
+                                 indices->dtype, step,
+                                 operand->shape[dim] - args[HLO_SLICE_SIZES].ints.at[dim],
+                                 operand->strides[dim]};
+            (job->dtype == OPS_INT32 ? loops->to_int32 : loops->to_int64)(offsets, count, &starts);
         }
     }
     return true;
@@ -123,20 +129,14 @@ static bool run(ops_call *call)
     ops_hlo_dims dims;
     int64_t vectors = ops_hlo_find_dims(call, &dims);
     int vector_dim = (int)call->args[HLO_INDEX_VECTOR_DIM].integer;
-    offsets_job job = {call, ops_shape_product(indices, vector_dim + 1, indices->rank)};
+    offsets_job job = {call, offset_dtype(call),
+                       ops_shape_product(indices, vector_dim + 1, indices->rank)};
     if (!ops_parallel_part(call, vectors, vectors, find_offsets, &job))
         return false;
 
-    ops_slices slices = {call->outputs[0].tensor.data,
-                         operand->data,
-                         operand->dtype,
-                         call->scratch,
-                         OPS_INT64,
-                         .limit = 1,
-                         .scale = 1};
-    ops_ints map = call->args[HLO_START_INDEX_MAP].ints;
-    for (int part = 0; part < map.count; part++)
-        slices.limit += (operand->shape[map.at[part]] - 1) * operand->strides[map.at[part]];
+    ops_slices slices = {
+        call->outputs[0].tensor.data, operand->data, operand->dtype, call->scratch, job.dtype,
+        offset_limit(call),           .scale = 1};
     for (int dim = 0; dim < dims.rank; dim++)
         ops_slices_add(&slices, dims.shape[dim], dims.operand_strides[dim],
                        dims.offset_strides[dim]);

@@ -2,10 +2,10 @@
 
 #include "ops/core/kernel.h"
 
-/* Values, each with its position in the input if those are wanted. */
+/* Values, each with its position in the tile if those are wanted. */
 typedef struct {
     void *values;
-    int64_t *positions;
+    int32_t *positions;
 } ops_candidates;
 
 /* Output i is the winner of 2 or 3 candidates, in order: number i * stride, and those `second` and
@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     ops_max_loops by_dtype[OPS_DTYPE_COUNT];
+    void (*count_up)(int32_t *positions, int32_t count); /* 0, 1, 2, ... */
 } ops_max_table;
 
 OPS_DECLARE_LOOPS(ops_max_table, ops_max_pool_loops);

@@ -21,6 +21,24 @@ static window halved(window w)
                         : (window){w.kernel / 2, w.stride / 2, w.dilation};
 }
 
+static bool is_last(window w)
+{
+    return w.kernel <= 3;
+}
+
+/* Only strides 1 and 2 vectorise. For narrow elements that is worth computing unwanted windows. */
+static int64_t last_stride(window w, int64_t element_size)
+{
+    return element_size > 2 ? w.stride : w.stride % 2 ? 1 : 2;
+}
+
+static ops_contest last_pass(const ops_sliding_max *slide, window w, int64_t count, int64_t second,
+                             int64_t third)
+{
+    int64_t stride = last_stride(w, slide->element_size);
+    return (ops_contest){(count - 1) * (w.stride / stride) + 1, stride, second, third};
+}
+
 static int64_t span(window w, int64_t count)
 {
     return (count - 1) * w.stride + (w.kernel - 1) * w.dilation + 1;
@@ -66,14 +84,14 @@ static void finish_by_blocks(const ops_sliding_max *slide, window w, ops_candida
             merge(slide, ends + i, in + i, i == last ? in + i : ends + i + step, width);
     }
     contest(slide, out, at(slide, ends),
-            (ops_contest){count, w.stride, starts - ends + block - step});
+            last_pass(slide, w, count, starts - ends + block - step, 0));
 }
 
 void ops_slide_max(const ops_sliding_max *slide, ops_candidates out, ops_candidates in,
                    int64_t count)
 {
     window w = {slide->kernel, slide->stride, slide->dilation};
-    for (int buffer = 1; w.kernel > 3; buffer = buffer % 2 + 1) {
+    for (int buffer = 1; !is_last(w); buffer = buffer % 2 + 1) {
         window next = halved(w);
         ops_candidates pairs = at(slide, buffer * slide->capacity);
         contest(slide, pairs, in,
@@ -87,14 +105,18 @@ void ops_slide_max(const ops_sliding_max *slide, ops_candidates out, ops_candida
         }
     }
     contest(slide, out, in,
-            (ops_contest){count, w.stride, w.dilation, w.kernel == 3 ? 2 * w.dilation : 0});
+            last_pass(slide, w, count, w.dilation, w.kernel == 3 ? 2 * w.dilation : 0));
 }
 
-double ops_sliding_max_passes(int64_t kernel, int64_t stride, int64_t dilation)
+ops_sliding_work ops_sliding_max_work(int64_t kernel, int64_t stride, int64_t dilation,
+                                      int64_t element_size)
 {
     window w = {kernel, stride, dilation};
     double passes = 0;
-    for (; w.kernel > 3 && !suits_blocks(w); w = halved(w))
+    for (bool blocks = false; !blocks && !is_last(w); blocks = suits_blocks(w)) {
         passes += (double)w.stride / (double)stride;
-    return passes + (suits_blocks(w) ? 3 : 1) * (double)w.stride / (double)stride;
+        w = halved(w);
+    }
+    passes += (is_last(w) ? 1 : 3) * (double)w.stride / (double)stride;
+    return (ops_sliding_work){passes, w.stride / last_stride(w, element_size)};
 }

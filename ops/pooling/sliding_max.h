@@ -22,9 +22,16 @@ static inline ops_candidates ops_candidates_at(ops_candidates list, int64_t at,
                             list.positions ? list.positions + at : NULL};
 }
 
+typedef struct {
+    double passes; /* over the input, all told */
+    /* The winners come out this far apart, since computing the windows between them is quicker
+     * than skipping those. */
+    int64_t spacing;
+} ops_sliding_work;
+
+ops_sliding_work ops_sliding_max_work(int64_t kernel, int64_t stride, int64_t dilation,
+                                      int64_t element_size);
+
 /* `in` holds all that `count` windows span, which is at most `capacity`. `kernel` is at least 2. */
 void ops_slide_max(const ops_sliding_max *slide, ops_candidates out, ops_candidates in,
                    int64_t count);
-
-/* How many candidates that visits for each element of `in`. */
-double ops_sliding_max_passes(int64_t kernel, int64_t stride, int64_t dilation);

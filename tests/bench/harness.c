@@ -1,12 +1,11 @@
 /* Lets Python time ops_run on the arguments of a safetensors request. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "api/call.h"
 #include "api/endpoints.h"
 
 #pragma GCC visibility push(default)
-const char *bench_load(const char *op, const char *body, size_t size, int threads);
+const char *bench_load(const char *op, char *body, size_t size, int threads);
 bool bench_run(void);
 size_t bench_reply(char *to);
 #pragma GCC visibility pop
@@ -16,17 +15,14 @@ static api_exchange exchange;
 static ops_call call;
 static ops_buffer buffers[OPS_MAX_OUTPUTS];
 
-/* Returns NULL, or why the request was refused. */
-const char *bench_load(const char *op, const char *body, size_t size, int threads)
+/* `body` is as in api_request, and is kept. Returns NULL, or why the request was refused. */
+const char *bench_load(const char *op, char *body, size_t size, int threads)
 {
     static const api_service service = {.max_body = SIZE_MAX};
     ops_set_threads(threads);
     ops_arena_clear(&arena);
-    char *copy = ops_arena_zeroed(&arena, size + API_BODY_PADDING, 1);
-    if (!copy)
-        return arena.error.detail;
-    api_request request = {op, .content_type = "application/x-safetensors",
-                           .body = memcpy(copy, body, size), .body_size = size};
+    api_request request = {op, .content_type = "application/x-safetensors", .body = body,
+                           .body_size = size};
     exchange = (api_exchange){&service, request, &arena};
     if (!api_begin(&exchange, api_run_op))
         api_finish(&exchange);

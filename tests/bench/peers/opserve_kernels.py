@@ -11,18 +11,23 @@ harness = ctypes.CDLL(os.environ["OPSERVE_HARNESS"])
 harness.bench_load.restype = ctypes.c_char_p
 harness.bench_run.restype = ctypes.c_bool
 harness.bench_reply.restype = ctypes.c_size_t
+kept = []
 
 
 def answer(done):
     assert done
     reply = np.empty(harness.bench_reply(None), np.uint8)
     harness.bench_reply(reply.ctypes.data_as(ctypes.c_void_p))
-    return [tensors.to_numpy(stored) for stored in wire.decode(reply)[0].values()]
+    return list(wire.decode(reply, tensors.to_numpy)[0].values())
 
 
 def ways(case, inputs, threads):
     arrays, plain = wire.sort_inputs(inputs)
     body = b"".join(wire.encode(arrays, {"inputs": plain, "params": case.params}))
-    refusal = harness.bench_load(case.op.encode(), body, ctypes.c_size_t(len(body)), threads)
+    # NumPy's memory, like the server's, is in huge pages.
+    room = np.zeros(len(body) + 128, np.uint8)
+    kept[:] = [room[-room.ctypes.data % 64 :]]
+    kept[0][: len(body)] = np.frombuffer(body, np.uint8)
+    refusal = harness.bench_load(case.op.encode(), kept[0].ctypes, ctypes.c_size_t(len(body)), threads)
     assert not refusal, refusal
     yield harness.bench_run
