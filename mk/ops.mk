@@ -1,5 +1,3 @@
-$(BUILD)/obj/ops/table.o: $(wildcard ops/*/table.def)
-
 # The kernel library's tests on other builds than the usual one.
 
 .PHONY: test-example test-aarch64 test-wide test-sanitized
