@@ -3,6 +3,8 @@
 
 enum { INPUT, OTHER, ALPHA, EXPONENT = OTHER, ROUNDING_MODE = ALPHA };
 
+enum { UNSIGNED = OPS_INTEGERS & ~OPS_SIGNED };
+
 #define WITH_ALPHA ({"alpha", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = 1})})
 
 static bool is_float(const ops_formula *formula)
@@ -28,10 +30,15 @@ static bool adjust_sum(ops_call *call, ops_formula *formula)
                         "alpha is the float %g, but the result is %s; give an integer", alpha.real,
                         ops_dtype_name(formula->dtype));
 
+    bool adds = formula->loop == OPS_LOOP_add;
+    if (ops_dtype_in(formula->dtype, UNSIGNED) && alpha.integer < 0 && alpha.integer > INT64_MIN) {
+        adds = !adds;
+        formula->constants[0].integer = -alpha.integer;
+    }
     if (formula->dtype == OPS_BOOL)
         formula->loop = alpha.integer ? OPS_LOOP_or : OPS_LOOP_identity;
     else if (ops_scalar_real(alpha) != 1)
-        formula->loop = formula->loop == OPS_LOOP_add ? OPS_LOOP_add_scaled : OPS_LOOP_sub_scaled;
+        formula->loop = adds ? OPS_LOOP_add_scaled : OPS_LOOP_sub_scaled;
     return true;
 }
 

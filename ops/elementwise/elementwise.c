@@ -56,15 +56,14 @@ static bool rounds_on_the_way(const ops_formula *formula, const ops_tensor *inpu
     return formula->computed != formula->dtype && input->dtype != formula->dtype;
 }
 
-static bool check_constants(ops_call *call, ops_dtype dtype)
+static bool check_constants(ops_call *call, const ops_formula *formula)
 {
-    for (int i = 0; call->op->args[i].name; i++) {
-        if (!is_constant(&call->op->args[i]) || !call->args[i].given)
+    const ops_scalar *constant = formula->constants;
+    for (int i = 0; call->op->args[i].name && formula->dtype != OPS_BOOL; i++) {
+        if (!is_constant(&call->op->args[i]))
             continue;
-        ops_scalar constant = constant_at(call, i);
-        ops_tensor tensor = ops_scalar_tensor(&constant);
-        if (dtype != OPS_BOOL &&
-            !ops_check_fits(&tensor, dtype, ops_arg_name(call, i), &call->error))
+        ops_tensor tensor = ops_scalar_tensor(constant++);
+        if (!ops_check_fits(&tensor, formula->dtype, ops_arg_name(call, i), &call->error))
             return false;
     }
     return true;
@@ -94,7 +93,7 @@ bool ops_add_elementwise_output(ops_call *call, ops_dtype dtype, const ops_tenso
 bool ops_infer_elementwise(ops_call *call)
 {
     ops_formula formula;
-    if (!ops_make_formula(call, &formula) || !check_constants(call, formula.dtype))
+    if (!ops_make_formula(call, &formula) || !check_constants(call, &formula))
         return false;
 
     int args[OPS_LOOP_INPUTS], count = 0;

@@ -24,6 +24,35 @@
     UNARY_OP(name, typing, cost, NULL, __VA_ARGS__)
 #include "ops/elementwise/unary.def"
 
+static bool adjust_square(ops_call *call, ops_formula *formula)
+{
+    (void)call;
+    if (formula->dtype == OPS_BOOL)
+        ops_set_formula_dtype(formula, OPS_INT64);
+    return true;
+}
+
+UNARY_OP(square, OPS_ALL_DTYPES, OPS_KEEPS_DTYPE, 0.1, adjust_square, "Each element times itself.")
+
+static bool adjust_hardtanh(ops_call *call, ops_formula *formula)
+{
+    enum { MIN_VAL = 1 };
+    ops_scalar *bounds = formula->constants;
+    if (ops_scalar_real(bounds[0]) > ops_scalar_real(bounds[1]))
+        return ops_fail(call, OPS_INVALID_ARGUMENT, MIN_VAL,
+                        "min_val is %g, but must not be above max_val, %g",
+                        ops_scalar_real(bounds[0]), ops_scalar_real(bounds[1]));
+    for (int i = 0; i < 2; i++)
+        if (bounds[i].dtype == OPS_FLOAT64 && !ops_dtype_in(formula->dtype, OPS_FLOATS))
+            bounds[i].real = trunc(bounds[i].real);
+    return true;
+}
+
+UNARY_OP(hardtanh, OPS_NUMBERS, OPS_KEEPS_DTYPE, 0.1, adjust_hardtanh,
+         "Clamps to [min_val, max_val].",
+         {"min_val", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = -1})},
+         {"max_val", OPS_ARG_SCALAR, OPS_DEFAULT(scalar, {OPS_INT64, .integer = 1})})
+
 static bool adjust_gelu(ops_call *call, ops_formula *formula)
 {
     enum { APPROXIMATE = 1, EXACT = 0 };

@@ -78,7 +78,7 @@ static bool measure_channels(const ops_tile *tile)
 {
     ops_affine affine = affine_of(tile->call);
     ops_totals means, squares;
-    if (!ops_tile_moments(tile, &means, &squares))
+    if (!ops_tile_moments(tile, affine.dtype, &means, &squares))
         return false;
     for (int64_t k = 0; k < tile->count; k++)
         set_channel(tile->call->args, &affine, tile->first + k,

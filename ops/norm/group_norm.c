@@ -4,6 +4,7 @@
 #include "ops/norm/loops.h"
 #include "ops/norm/parameters.h"
 #include "ops/reduce/lines.h"
+#include "ops/reduce/reduction.h"
 
 enum { INPUT, NUM_GROUPS, WEIGHT, BIAS, EPS };
 
@@ -12,6 +13,23 @@ typedef struct {
     const char *in;
     int64_t channels, pixels; /* of one group */
 } group_job;
+
+static bool stays_channels_last(const ops_call *call)
+{
+    const ops_tensor *input = call->args[INPUT].tensor;
+    int64_t image = ops_shape_product(input, 1, input->rank);
+    return call->free_layout && ops_element_count(input) && ops_is_dense(input) && !ops_is_row_major(input) && input->shape[1] > 1 && input->strides[1] == 1 &&
+           (input->shape[0] == 1 || input->strides[0] == image);
+}
+
+/* For channels-last input, the scratch holds the reduction's part, then four doubles for each
+ * channel of each image: its moments, then the scales, then the shifts. */
+static int64_t scratch_offset(const ops_call *call, int doubles)
+{
+    const ops_tensor *input = call->args[INPUT].tensor;
+    int64_t planes = ops_shape_product(input, 0, 2);
+    return ops_reduction_scratch(ops_element_count(input), planes) + doubles * planes * (int64_t)sizeof(double);
+}
 
 static bool infer(ops_call *call)
 {
@@ -24,7 +42,18 @@ static bool infer(ops_call *call)
                         "num_groups is %" PRId64 ", but must be positive and divide the %" PRId64
                         " channels of input",
                         groups, input->shape[1]);
-    return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), false, 0.4);
+    bool channels_last = stays_channels_last(call);
+    return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), channels_last, 0.4) &&
+           (!channels_last || ops_need_scratch(call, scratch_offset(call, 4), 0));
+}
+
+static void set_group(const group_job *job, const ops_affine *affine, int64_t at, int64_t channel, int64_t count, ops_moments moments)
+{
+    const ops_value *args = job->call->args;
+    double scale = 1 / sqrt(moments.variance + args[EPS].real);
+    for (int64_t k = 0; k < count; k++)
+        ops_set_affine(affine, at + k, moments.mean, scale * ops_parameter_at(&args[WEIGHT], channel + k, 1),
+                       ops_parameter_at(&args[BIAS], channel + k, 0));
 }
 
 static void normalize_group(const group_job *job, int64_t group)
@@ -37,21 +66,15 @@ static void normalize_group(const group_job *job, int64_t group)
     int64_t offset = group * job->channels * channel_bytes;
     int64_t channel = group % args[NUM_GROUPS].integer * job->channels;
     ops_moments moments = loops->moments(job->in + offset, job->channels * job->pixels);
-    double scale = 1 / sqrt(moments.variance + args[EPS].real);
 
     union {
         float narrow[BATCH];
         double wide[BATCH];
     } scales, shifts;
-    ops_affine affine = {&scales, &shifts, output->dtype};
-    for (int64_t left = job->channels; left > 0; left -= BATCH, offset += BATCH * channel_bytes) {
-        int64_t count = ops_min(left, BATCH);
-        for (int64_t k = 0; k < count; k++, channel++)
-            ops_set_affine(&affine, k, moments.mean,
-                           scale * ops_parameter_at(&args[WEIGHT], channel, 1),
-                           ops_parameter_at(&args[BIAS], channel, 0));
-        loops->scale_rows((char *)output->data + offset, job->in + offset, count, job->pixels,
-                          &scales, &shifts);
+    for (int64_t done = 0; done < job->channels; done += BATCH, offset += BATCH * channel_bytes) {
+        int64_t count = ops_min(job->channels - done, BATCH);
+        set_group(job, &(ops_affine){&scales, &shifts, output->dtype}, 0, channel + done, count, moments);
+        loops->scale_rows((char *)output->data + offset, job->in + offset, count, job->pixels, &scales, &shifts);
     }
 }
 
@@ -63,13 +86,70 @@ static bool normalize_range(const void *job, int64_t begin, int64_t end, int wor
     return true;
 }
 
+static void *scratch_at(const ops_call *call, int doubles)
+{
+    return (char *)call->scratch + scratch_offset(call, doubles);
+}
+
+static bool measure_planes(const ops_tile *tile)
+{
+    ops_moments *planes = scratch_at(tile->call, 0);
+    ops_totals means, squares;
+    if (!ops_tile_moments(tile, tile->call->outputs[0].computed_as, &means, &squares))
+        return false;
+    for (int64_t k = 0; k < tile->count; k++)
+        planes[tile->first + k] = (ops_moments){means.reals[k], squares.reals[k] / (double)tile->length};
+    return true;
+}
+
+/* The moments of the union of equally large sets. */
+static ops_moments pool_moments(const ops_moments *sets, int64_t count)
+{
+    double sum = 0, spread = 0;
+    for (int64_t k = 0; k < count; k++)
+        sum += sets[k].mean;
+    double mean = sum / (double)count;
+    for (int64_t k = 0; k < count; k++)
+        spread += sets[k].variance + (sets[k].mean - mean) * (sets[k].mean - mean);
+    return (ops_moments){mean, spread / (double)count};
+}
+
+static bool scale_pixels(const void *data, int64_t begin, int64_t end, int worker)
+{
+    const group_job *job = data;
+    const ops_tensor *output = &job->call->outputs[0].tensor;
+    int64_t channels = output->shape[1], pixel_bytes = channels * (int64_t)ops_dtype_size(output->dtype);
+    (void)worker;
+    while (begin < end) {
+        int64_t image = begin / job->pixels, count = ops_min(end, (image + 1) * job->pixels) - begin;
+        ops_find_norm_loops(output->dtype)->scale_columns((char *)output->data + begin * pixel_bytes, job->in + begin * pixel_bytes, count, channels,
+            (char *)scratch_at(job->call, 2) + image * pixel_bytes, (char *)scratch_at(job->call, 3) + image * pixel_bytes);
+        begin += count;
+    }
+    return true;
+}
+
+static bool run_channels_last(ops_call *call, const group_job *job)
+{
+    const ops_tensor *output = &call->outputs[0].tensor;
+    const ops_moments *planes = scratch_at(call, 0);
+    ops_affine affine = {scratch_at(call, 2), scratch_at(call, 3), output->dtype};
+    if (!ops_reduce(call, &(ops_reduction){.dims = ~3U}, measure_planes))
+        return false;
+    for (int64_t plane = 0; plane < output->shape[0] * output->shape[1]; plane += job->channels)
+        set_group(job, &affine, plane, plane % output->shape[1], job->channels, pool_moments(planes + plane, job->channels));
+    return ops_parallel_for(call, output->shape[0] * job->pixels, scale_pixels, job);
+}
+
 static bool run(ops_call *call)
 {
     const ops_tensor *input = call->args[INPUT].tensor;
     int64_t groups = call->args[NUM_GROUPS].integer;
     group_job job = {call, ops_input_like_output(call), input->shape[1] / groups,
                      ops_shape_product(input, 2, input->rank)};
-    return job.in && ops_parallel_for(call, input->shape[0] * groups, normalize_range, &job);
+    if (!job.in)
+        return false;
+    return stays_channels_last(call) ? run_channels_last(call, &job) : ops_parallel_for(call, input->shape[0] * groups, normalize_range, &job);
 }
 
 const ops_op ops_op_group_norm = {

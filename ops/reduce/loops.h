@@ -36,10 +36,11 @@ typedef struct {
     const ops_fold *sum[OPS_DTYPE_COUNT], *product[OPS_DTYPE_COUNT]; /* float32, float64, int64 */
     const ops_line_loops *cumsum[OPS_DTYPE_COUNT], *cumprod[OPS_DTYPE_COUNT]; /* likewise */
     const ops_fold *squares[OPS_DTYPE_COUNT];                                 /* float32, float64 */
+    const ops_fold *deviations[OPS_DTYPE_COUNT]; /* likewise: squares about the center */
     const ops_fold *max[OPS_DTYPE_COUNT], *min[OPS_DTYPE_COUNT]; /* as ops_loop_dtype gives */
     const ops_fold *find[OPS_DTYPE_COUNT]; /* likewise: where the center or a NaN first is */
     const ops_fold *any, *all;
-    const ops_fold *deviations; /* float64: the sum of squared distances from the center */
+
 } ops_reduce_loops;
 
 OPS_DECLARE_LOOPS(ops_reduce_loops, ops_reduce);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "ops/core/dtype.h"
 #include "ops/elementwise/in_place.h"
 #include "ops/reduce/loops.h"
 #include "ops/reduce/row_fold.h"
@@ -34,47 +35,65 @@
     }
 
 /* `kind` names the totals, which several folds share. */
-#define DEFINE_FOLD(name, element, element_dtype, kind, total, total_dtype, identity, term,     \
-                    combine)                                                                    \
-    OPS_DEFINE_ROW_FOLD(name##_row, element, total, identity, term, combine)                    \
-    static void name##_rows(void *restrict data, const ops_block *block)                        \
-    {                                                                                           \
-        total *totals = data;                                                                   \
-        const element *in = block->data, *centers = block->centers;                             \
-        for (int64_t k = 0; k < block->count; k++)                                              \
-            OPS_FOLD_IN(                                                                        \
-                totals[k],                                                                      \
-                name##_row(in + k * block->stride, block->length, centers ? centers[k] : 0),    \
-                combine);                                                                       \
-    }                                                                                           \
-    static void name##_columns(void *restrict data, const ops_block *block)                     \
-    {                                                                                           \
-        total *totals = data;                                                                   \
-        const element *in = block->data, *centers __attribute__((unused)) = block->centers;     \
-        int64_t count = block->count, stride = block->stride;                                   \
-        element partials[OPS_TILE];                                                             \
-        for (int64_t left = block->length; left > 0; left -= 4 * OPS_FOLD_RUN) {                \
-            int64_t rows = ops_min(left, 4 * OPS_FOLD_RUN) - 1;                                 \
-            for (int64_t k = 0; k < count; k++)                                                 \
-                partials[k] = term(in[k], centers[k]);                                          \
-            for (in += stride; rows >= 4; rows -= 4, in += 4 * stride)                          \
-                for (int64_t k = 0; k < count; k++) {                                           \
-                    element a = term(in[k], centers[k]), b = term(in[stride + k], centers[k]);  \
-                    element c = term(in[2 * stride + k], centers[k]);                           \
-                    element d = term(in[3 * stride + k], centers[k]);                           \
-                    OPS_FOLD_IN(a, b, combine);                                                 \
-                    OPS_FOLD_IN(c, d, combine);                                                 \
-                    OPS_FOLD_IN(a, c, combine);                                                 \
-                    OPS_FOLD_IN(partials[k], a, combine);                                       \
-                }                                                                               \
-            _Pragma("GCC unroll 1") for (; rows > 0; rows--, in += stride) for (int64_t k = 0;  \
-                                                                                k < count; k++) \
-                OPS_FOLD_IN(partials[k], term(in[k], centers[k]), combine);                     \
-            for (int64_t k = 0; k < count; k++)                                                 \
-                OPS_FOLD_IN(totals[k], partials[k], combine);                                   \
-        }                                                                                       \
-    }                                                                                           \
-    static const ops_fold name = {element_dtype, total_dtype,    kind##_start,                  \
+#define DEFINE_FOLD(name, element, element_dtype, kind, total, total_dtype, identity, term,      \
+                    combine)                                                                     \
+    OPS_DEFINE_ROW_FOLD(name##_row, element, total, identity, term, combine)                     \
+    /* Rows shorter than a vector are folded side by side. */                                    \
+    static void name##_short_rows(total *restrict totals, const ops_block *block)                \
+    {                                                                                            \
+        const element *in = block->data, *centers __attribute__((unused)) = block->centers;      \
+        int64_t count = block->count, stride = block->stride;                                    \
+        element partials[OPS_TILE];                                                              \
+        for (int64_t k = 0; k < count; k++)                                                      \
+            partials[k] = identity;                                                              \
+        for (int64_t i = 0; i < block->length; i++)                                              \
+            for (int64_t k = 0; k < count; k++)                                                  \
+                OPS_FOLD_IN(partials[k], term(in[k * stride + i], centers[k]), combine);         \
+        for (int64_t k = 0; k < count; k++)                                                      \
+            OPS_FOLD_IN(totals[k], partials[k], combine);                                        \
+    }                                                                                            \
+    static void name##_rows(void *restrict data, const ops_block *block)                         \
+    {                                                                                            \
+        total *totals = data;                                                                    \
+        const element *in = block->data, *centers = block->centers;                              \
+        if (ops_dtype_in(element_dtype, OPS_FLOATS) &&                                           \
+            block->length * sizeof(element) < OPS_FOLD_GROUP)                                    \
+            name##_short_rows(totals, block);                                                    \
+        else                                                                                     \
+            for (int64_t k = 0; k < block->count; k++)                                           \
+                OPS_FOLD_IN(                                                                     \
+                    totals[k],                                                                   \
+                    name##_row(in + k * block->stride, block->length, centers ? centers[k] : 0), \
+                    combine);                                                                    \
+    }                                                                                            \
+    static void name##_columns(void *restrict data, const ops_block *block)                      \
+    {                                                                                            \
+        total *totals = data;                                                                    \
+        const element *in = block->data, *centers __attribute__((unused)) = block->centers;      \
+        int64_t count = block->count, stride = block->stride;                                    \
+        element partials[OPS_TILE];                                                              \
+        for (int64_t left = block->length; left > 0; left -= 4 * OPS_FOLD_RUN) {                 \
+            int64_t rows = ops_min(left, 4 * OPS_FOLD_RUN) - 1;                                  \
+            for (int64_t k = 0; k < count; k++)                                                  \
+                partials[k] = term(in[k], centers[k]);                                           \
+            for (in += stride; rows >= 4; rows -= 4, in += 4 * stride)                           \
+                for (int64_t k = 0; k < count; k++) {                                            \
+                    element a = term(in[k], centers[k]), b = term(in[stride + k], centers[k]);   \
+                    element c = term(in[2 * stride + k], centers[k]);                            \
+                    element d = term(in[3 * stride + k], centers[k]);                            \
+                    OPS_FOLD_IN(a, b, combine);                                                  \
+                    OPS_FOLD_IN(c, d, combine);                                                  \
+                    OPS_FOLD_IN(a, c, combine);                                                  \
+                    OPS_FOLD_IN(partials[k], a, combine);                                        \
+                }                                                                                \
+            _Pragma("GCC unroll 1") for (; rows > 0; rows--, in += stride) for (int64_t k = 0;   \
+                                                                                k < count; k++)  \
+                OPS_FOLD_IN(partials[k], term(in[k], centers[k]), combine);                      \
+            for (int64_t k = 0; k < count; k++)                                                  \
+                OPS_FOLD_IN(totals[k], partials[k], combine);                                    \
+        }                                                                                        \
+    }                                                                                            \
+    static const ops_fold name = {element_dtype, total_dtype,    kind##_start,                   \
                                   name##_rows,   name##_columns, kind##_merge};
 
 DEFINE_TOTALS(real_sums, double, 0, OPS_PLUS)
@@ -92,7 +111,8 @@ DEFINE_REAL_SUM(sum_float32, float, OPS_FLOAT32, OPS_ITSELF)
 DEFINE_REAL_SUM(sum_float64, double, OPS_FLOAT64, OPS_ITSELF)
 DEFINE_REAL_SUM(squares_float32, float, OPS_FLOAT32, OPS_SQUARE)
 DEFINE_REAL_SUM(squares_float64, double, OPS_FLOAT64, OPS_SQUARE)
-DEFINE_REAL_SUM(deviations, double, OPS_FLOAT64, OPS_SQUARED_DISTANCE)
+DEFINE_REAL_SUM(deviations_float32, float, OPS_FLOAT32, OPS_SQUARED_DISTANCE)
+DEFINE_REAL_SUM(deviations_float64, double, OPS_FLOAT64, OPS_SQUARED_DISTANCE)
 DEFINE_FOLD(product_float32, float, OPS_FLOAT32, real_products, double, OPS_FLOAT64, 1, OPS_ITSELF,
             OPS_TIMES)
 DEFINE_FOLD(product_float64, double, OPS_FLOAT64, real_products, double, OPS_FLOAT64, 1, OPS_ITSELF,
@@ -256,5 +276,5 @@ const ops_reduce_loops OPS_LOOPS(ops_reduce) = {
     .find = {FOR_ALL(find)},
     .any = &any,
     .all = &all,
-    .deviations = &deviations,
+    .deviations = {FOR_REALS(deviations)},
 };

@@ -64,5 +64,7 @@ void ops_store_tile(const ops_tile *tile, int output, const ops_totals *totals, 
 /* Copies into an output the elements at these positions along the one reduced dim. */
 void ops_store_picked(const ops_tile *tile, int output, const ops_totals *positions);
 
-/* The float64 mean of each result's elements, and the sum of their squared distances from it. */
-bool ops_tile_moments(const ops_tile *tile, ops_totals *means, ops_totals *squares);
+/* The mean of each result's elements, and the sum of their squared distances from it, as float64.
+ * The elements are read as `element`, float32 or float64. */
+bool ops_tile_moments(const ops_tile *tile, ops_dtype element, ops_totals *means,
+                      ops_totals *squares);

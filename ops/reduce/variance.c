@@ -12,19 +12,21 @@ static bool infer(ops_call *call)
            ops_add_reduced_outputs(call, &reduction, &call->args[INPUT].tensor->dtype, 1, 0.8);
 }
 
-bool ops_tile_moments(const ops_tile *tile, ops_totals *means, ops_totals *squares)
+bool ops_tile_moments(const ops_tile *tile, ops_dtype element, ops_totals *means, ops_totals *squares)
 {
     const ops_reduce_loops *loops = OPS_PICK_LOOPS(ops_reduce);
-    if (!ops_fold_tile(tile, &(ops_pass){loops->sum[OPS_FLOAT64]}, means))
+    if (!ops_fold_tile(tile, &(ops_pass){loops->sum[element]}, means))
         return false;
     ops_map_totals(tile, means, OPS_LOOP_div_by_constant, (double)tile->length);
-    return ops_fold_tile(tile, &(ops_pass){loops->deviations, means}, squares);
+    ops_totals centers;
+    ops_cast(&centers, element, means, OPS_FLOAT64, tile->count);
+    return ops_fold_tile(tile, &(ops_pass){loops->deviations[element], &centers}, squares);
 }
 
 static bool fill_tile(const ops_tile *tile)
 {
     ops_totals means, spread;
-    if (!ops_tile_moments(tile, &means, &spread))
+    if (!ops_tile_moments(tile, OPS_FLOAT64, &means, &spread))
         return false;
     double freedom = fmax(0, (double)tile->length - tile->call->args[CORRECTION].real);
     ops_map_totals(tile, &spread, OPS_LOOP_div_by_constant, tile->length ? freedom : NAN);

@@ -18,7 +18,13 @@ static ops_tensor *random_input(int round, int least_rank)
     ops_ints shape = round == 0   ? SHAPE(3, 5, 2100)
                      : round == 1 ? SHAPE(2, 2100, 3)
                                   : test_random_shape((int)test_between(least_rank, 4), 3000);
-    return test_restride(random_values(test_random_dtype(OPS_FLOATS), shape, -6, 10));
+    ops_tensor *input = random_values(test_random_dtype(OPS_FLOATS), shape, -6, 10);
+    if (round % 4 != 3 || input->rank < 3)
+        return test_restride(input);
+    for (int dim = 2; dim < input->rank; dim++) /* channels-last */
+        input->strides[dim] *= input->shape[1];
+    input->strides[1] = 1;
+    return input;
 }
 
 /* Errors are measured against `want`'s size plus `floor`. */

@@ -46,6 +46,29 @@
 #define EACH_FLOAT16(formula) EACH_FROM(0, float16, formula)
 #endif
 
+/* Two elements share a 32-bit lane, which saves spreading and packing them. */
+typedef uint32_t pair __attribute__((aligned(2), may_alias));
+#define HALF_OF_PAIR(shift, formula)                                \
+    ({                                                              \
+        UNUSED float x = ops_float_from_bits(left >> shift << 16),  \
+                     y = ops_float_from_bits(right >> shift << 16); \
+        rounded_to_top(formula) >> 16 << shift;                     \
+    })
+#define EACH_BFLOAT16(formula)                                                       \
+    OPS_INDEPENDENT for (int64_t i = 0; i < count / 2; i++)                          \
+    {                                                                                \
+        uint32_t left = ((const pair *)xs)[i], right = ((const pair *)ys)[i];        \
+        ((pair *)results)[i] = HALF_OF_PAIR(0, formula) | HALF_OF_PAIR(16, formula); \
+    }                                                                                \
+    EACH_FROM(count & -2, bfloat16, formula)
+
+/* ops_float_to_bfloat16 in the upper half, so that every step stays 32 bits wide. */
+OPS_INLINE uint32_t rounded_to_top(float value)
+{
+    uint32_t bits = bits_of(value);
+    return (bits + 0x7FFF + (bits >> 16 & 1)) | -(uint32_t)(value != value);
+}
+
 #define DEFINE_LOOP(name, inputs, body)                                                          \
     static bool name(void *out, const void *const *in, int64_t count, UNUSED const void *params) \
     {                                                                                            \
@@ -57,7 +80,7 @@
 
 #define DEFINE_BOTH(name, inputs, formula)                     \
     DEFINE_LOOP(float16_##name, inputs, EACH_FLOAT16(formula)) \
-    DEFINE_LOOP(bfloat16_##name, inputs, EACH_FROM(0, bfloat16, formula))
+    DEFINE_LOOP(bfloat16_##name, inputs, EACH_BFLOAT16(formula))
 FORMULAS(DEFINE_BOTH)
 
 #define EACH_BITS(formula) OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) results[i] = formula

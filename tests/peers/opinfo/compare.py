@@ -94,7 +94,8 @@ def matches_float64(check: Check, case: Case, reference: Reference) -> bool:
 
 def fault_in(check: Check, case: Case, reference: Reference) -> str | None:
     if case.torch_refuses():
-        return None if case.we_refuse() else f"we accept what PyTorch refuses: {case.expected}"
+        reason = str(case.expected).partition("\n")[0]
+        return None if case.we_refuse() else f"we accept what PyTorch refuses: {reason}"
     if case.we_refuse():
         return f"we refuse: {case.actual}"
     fault = result_fault(check, case.actual, case.expected)

@@ -2,7 +2,7 @@ import torch
 from torch.ao.quantization.fx import _decomposed  # noqa: F401 (registers quantized_decomposed)
 from torch.testing._internal.opinfo.core import SampleInput
 
-from ..check import FLOATS, Check
+from ..check import FLOATS, Check, Difference
 
 QUANTIZED = (torch.uint8, torch.int8, torch.uint16, torch.int16, torch.int32)
 
@@ -27,15 +27,28 @@ def dequantize_samples(dtype):
             yield SampleInput(values, *args, out_dtype=out_dtype)
 
 
+ANY_SCALAR = Difference(
+    "any input may be a scalar, where PyTorch lacks the overload for some",
+    lambda case: case.torch_refuses() and not all(map(torch.is_tensor, case.args[:2])),
+)
+WITH_MORE_SCALARS = (
+    *("rsub", "remainder", "fmod", "atan2", "pow", "eq", "ne", "lt", "le", "gt", "ge"),
+    *(f"logical_{name}" for name in ("and", "or", "xor")),
+    *(f"bitwise_{name}" for name in ("and", "or", "xor", "left_shift", "right_shift")),
+    *("maximum", "minimum"),
+)
+
 CHECKS = [
     *(Check(op, exact=True) for op in ("abs", "neg", "ceil", "floor", "trunc", "relu", "sign")),
-    Check("div", ["div"]),
-    Check("div", ["true_divide"]),
+    *(Check(op, differences=[ANY_SCALAR]) for op in WITH_MORE_SCALARS),
     Check("clamp"),
-    Check("clamp", ["clamp_min"]),
-    Check("clamp", ["clamp_max"], call=lambda op, input, max: op(input, max=max)),
-    Check("maximum", ["maximum", "max.binary"]),
-    Check("minimum", ["minimum", "min.binary"]),
+    Check("clamp", ["clamp_min"], differences=[ANY_SCALAR]),
+    Check(
+        "clamp",
+        ["clamp_max"],
+        call=lambda op, input, max: op(input, max=max),
+        differences=[ANY_SCALAR],
+    ),
     Check(
         "quantize_per_tensor",
         samples=quantize_samples,
