@@ -1,6 +1,7 @@
 # The NPU toolchains. Nothing else in the build needs them.
 
 NPU := $(ENVS)/npu
+NPU_PACKAGES := python3-venv ca-certificates libvulkan1 mesa-vulkan-drivers
 
 .PHONY: npu-tools run-npu test-npu
 
@@ -16,8 +17,14 @@ ifneq ($(abspath $(ENVS)),$(abspath $(BUILD)))
 	@ln -sfn $(abspath $(NPU)) $(BUILD)/npu
 endif
 
-run-npu: all npu-tools ## serve with the NPU drivers attached
-	$(BUILD)/opserve --driver arm --driver ort
+run-npu: ## as `run`, with the NPU toolchains installed and their drivers attached
+	$(NEED) $(BUILD_PACKAGES) $(NPU_PACKAGES)
+	@$(MAKE) $(JOBS) all npu-tools
+	$(BUILD)/opserve --driver arm --driver ort $(ARGS)
 
-test-npu: all npu-tools $(VENV)/.installed ## test the drivers with the real NPU toolchains
+test-npu: ## install what is missing, then test the drivers with the real NPU toolchains
+	$(NEED) $(BUILD_PACKAGES) $(NPU_PACKAGES)
+	@$(MAKE) $(JOBS) all npu-tools $(VENV)/.installed
 	$(call PYTEST,$(VENV)) tests/npu
+
+$(BUILD)/obj/server/drivers/arm/tools/vela.o: server/drivers/arm/tools/vela_adapter.py
