@@ -18,11 +18,11 @@ static bool await_descriptions(api_exchange *exchange)
     const api_backends *registry = exchange->service->backends;
     bool ok = true;
     for (int i = 0; registry && i < registry->driver_count; i++) {
-        api_link *link = registry->drivers[i].link;
+        api_channel *channel = registry->drivers[i].channel;
         if (registry->drivers[i].is_described)
             continue;
-        if (link->take(link, exchange->deadline, &exchange->problem))
-            link->give_back(link, API_LINK_UNUSED);
+        if (channel->take(channel, exchange->deadline, &exchange->problem))
+            channel->give_back(channel, API_CHANNEL_UNUSED);
         else
             ok = false;
     }

@@ -44,30 +44,36 @@ static bool falls_to(const api_placement *placement, const int *nodes, int count
     return false;
 }
 
+static bool consult(api_placement *placement, const int *nodes, int count, int index, bool ask_all)
+{
+    const api_candidate *candidate = &placement->candidates[index];
+    const char *missing = candidate->backend->missing;
+    /* A lone node is just sent: if it is refused, nothing has been done in vain. */
+    bool is_lone = placement->flow.graph.node_count == 1;
+    bool asks = ask_all || missing || (!is_lone && falls_to(placement, nodes, count, index));
+    api_part part;
+    if (asks && !(api_cut_part(&placement->flow, nodes, count, &part) &&
+                  api_ask_support(placement, index, &part)))
+        return false;
+    /* A rule's reason stands, since installing the tool would not change it. */
+    for (int i = 0; missing && placement->exchange->call->action != API_PLAN && i < count; i++)
+        refuse(placement, nodes[i], index, missing);
+    return true;
+}
+
 bool api_judge_nodes(api_placement *placement, const ops_plan *plan, int begin, bool ask_all)
 {
-    api_exchange *exchange = placement->exchange;
-    int *offers = ops_arena_new(exchange->arena, int, plan->graph->node_count);
+    int *offers = ops_arena_new(placement->exchange->arena, int, plan->graph->node_count);
     if (!offers)
-        return api_fail_memory(exchange);
+        return api_fail_memory(placement->exchange);
     int count = list_offers(placement, plan, begin, offers);
-
-    for (int c = 0; count > 0 && c < placement->candidate_count; c++) {
-        const api_candidate *candidate = &placement->candidates[c];
-        if (!candidate->backend || candidate->obstacle)
-            continue;
-        /* A lone node is just sent: if it is refused, nothing has been done in vain. */
-        bool is_lone = placement->flow.graph.node_count == 1 && !candidate->backend->missing;
-        if (!ask_all && (is_lone || !falls_to(placement, offers, count, c)))
-            continue;
-        api_part part;
-        if (!api_cut_part(&placement->flow, offers, count, &part) ||
-            !api_ask_support(placement, c, &part))
+    for (int i = 0; count > 0 && i < placement->candidate_count; i++) {
+        const api_candidate *candidate = &placement->candidates[i];
+        if (!candidate->backend && !ask_all)
+            break; /* cpu takes whatever is left */
+        if (candidate->backend && !candidate->obstacle &&
+            !consult(placement, offers, count, i, ask_all))
             return false;
     }
-    /* The rules' reason comes first, since installing a tool would not change it. */
-    for (int c = 0; exchange->call->action != API_PLAN && c < placement->candidate_count; c++)
-        for (int i = 0; placement->candidates[c].backend && i < count; i++)
-            refuse(placement, offers[i], c, placement->candidates[c].backend->missing);
     return true;
 }

@@ -57,6 +57,14 @@ bool api_fail_unplaced(const api_placement *placement, int node, const char *con
  * flow's node `begin`. Unless `ask_all`, asks only as many candidates as placing needs. */
 bool api_judge_nodes(api_placement *placement, const ops_plan *plan, int begin, bool ask_all);
 
+/* ---- checks.c ---- */
+
+/* Whether checking a node's data needs a result of node `begin` or later. */
+bool api_checks_data_from(const api_flow *flow, int node, int begin);
+
+/* For a part in which that is false of every node. */
+bool api_check_part(api_flow *flow, const api_part *part);
+
 /* ---- remote.c. Each records a refusal in the placement; false is for a failure. ---- */
 
 bool api_ask_support(api_placement *placement, int candidate, api_part *part);

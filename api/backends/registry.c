@@ -10,7 +10,7 @@
 
 enum { MAX_DESCRIPTION = 1 << 20, MAX_WORD = 38 };
 
-api_backends *api_backends_new(api_link *const *links, int count, const char *defaults)
+api_backends *api_backends_new(api_channel *const *channels, int count, const char *defaults)
 {
     api_backends *registry = calloc(1, sizeof *registry + (size_t)count * sizeof(api_driver));
     if (!registry)
@@ -18,7 +18,7 @@ api_backends *api_backends_new(api_link *const *links, int count, const char *de
     registry->defaults = defaults;
     registry->driver_count = count;
     for (int i = 0; i < count; i++)
-        registry->drivers[i].link = links[i];
+        registry->drivers[i].channel = channels[i];
     return registry;
 }
 
@@ -50,7 +50,7 @@ static bool are_words(const cJSON *list)
     return !list || cJSON_IsArray(list);
 }
 
-static bool read_backend(const cJSON *json, api_link *link, api_backend *backend,
+static bool read_backend(const cJSON *json, api_channel *channel, api_backend *backend,
                          api_problem *problem)
 {
     const char *reason = api_message_text(json, "reason");
@@ -61,42 +61,43 @@ static bool read_backend(const cJSON *json, api_link *link, api_backend *backend
         .variants = api_json_get(json, "variants"),
         .memory_modes = api_json_get(json, "memory_modes"),
         .tools = api_json_get(json, "tools"),
-        .link = link,
+        .channel = channel,
     };
     if (cJSON_IsFalse(api_json_get(json, "available")))
         backend->missing = reason ? reason : "it is not available";
     if (!is_word(backend->name) || strcasecmp(backend->name, API_CPU) == 0 ||
         !are_words(backend->variants) || !are_words(backend->memory_modes))
-        return api_fail_driver(problem, link,
+        return api_fail_driver(problem, channel,
                                "described backend %s, but names, variants and memory modes are 1 "
                                "to %d letters, digits and \"-._\", and \"cpu\" is taken",
                                api_json_describe(api_json_get(json, "name")).text, MAX_WORD);
     return backend->device ||
-           api_fail_driver(problem, link, "described %s with no `device`", backend->name);
+           api_fail_driver(problem, channel, "described %s with no `device`", backend->name);
 }
 
 static bool read_description(api_driver *driver, int64_t deadline, api_problem *problem)
 {
-    api_link *link = driver->link;
+    api_channel *channel = driver->channel;
     api_message message = {0};
     api_trip trip = {.deadline = deadline, .reply_limit = MAX_DESCRIPTION, .arena = &driver->arena};
-    if (!api_converse(link, "describe", &message, &trip, problem))
+    if (!api_converse(channel, "describe", &message, &trip, problem))
         return false;
 
     int64_t version;
     const cJSON *protocol = api_json_get(message.head, "protocol");
     if (!api_json_int64(protocol, &version) || version != API_DRIVER_PROTOCOL)
-        return api_fail_driver(problem, link, "gave %s as its protocol, but this server speaks %d",
+        return api_fail_driver(problem, channel,
+                               "gave %s as its protocol, but this server speaks %d",
                                api_json_describe(protocol).text, API_DRIVER_PROTOCOL);
     const cJSON *list = api_json_get(message.head, "backends"), *item;
     if (!cJSON_IsArray(list))
-        return api_fail_driver(problem, link, "described no list of `backends`");
+        return api_fail_driver(problem, channel, "described no list of `backends`");
     api_backend *backends = ops_arena_new(&driver->arena, api_backend, cJSON_GetArraySize(list));
     if (!backends)
         return api_fail_with(problem, &driver->arena.error, NULL);
     driver->backends = backends;
     cJSON_ArrayForEach (item, list)
-        if (!read_backend(item, link, &backends[driver->backend_count++], problem))
+        if (!read_backend(item, channel, &backends[driver->backend_count++], problem))
             return false;
     return true;
 }
@@ -104,7 +105,7 @@ static bool read_description(api_driver *driver, int64_t deadline, api_problem *
 bool api_describe_driver(api_backends *registry, int index, int64_t deadline, api_problem *problem)
 {
     api_driver *driver = &registry->drivers[index];
-    api_driver fresh = {.link = driver->link, .arena = {.memory = &ops_heap}};
+    api_driver fresh = {.channel = driver->channel, .arena = {.memory = &ops_heap}};
     ops_arena *previous = api_json_use_arena(&fresh.arena);
     bool ok = read_description(&fresh, deadline, problem);
     api_json_use_arena(previous);
@@ -214,7 +215,7 @@ bool api_check_backends(const api_backends *registry, api_problem *problem)
     for (int i = 0; i < registry->driver_count; i++)
         if (!registry->drivers[i].is_described)
             return api_fail(problem, API_NOT_READY, NULL, "driver %s has not started",
-                            registry->drivers[i].link->name);
+                            registry->drivers[i].channel->name);
     const api_backend *backend;
     const char *variant;
     for (const char *list = registry->defaults; list;)
@@ -240,9 +241,10 @@ static void list_backend(cJSON *list, const api_backend *backend, const char *re
 
 static void list_driver(cJSON *list, const api_backends *registry, const api_driver *driver)
 {
-    api_pointer trouble = driver->link->trouble(driver->link);
+    api_pointer trouble = driver->channel->trouble(driver->channel);
     if (!driver->is_described) {
-        api_backend unknown = {.name = driver->link->name, .device = "unknown", .emulated = true};
+        api_backend unknown = {
+            .name = driver->channel->name, .device = "unknown", .emulated = true};
         list_backend(list, &unknown, trouble.text);
         return;
     }

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "api/backends/link.h"
+#include "api/backends/channel.h"
 
 #define API_CPU "cpu"
 
@@ -12,11 +12,11 @@ typedef struct {
     const char *missing; /* why it cannot run, or NULL */
     bool emulated;
     const cJSON *variants, *memory_modes, *tools; /* each may be NULL */
-    api_link *link;
+    api_channel *channel;
 } api_backend;
 
 typedef struct {
-    api_link *link;
+    api_channel *channel;
     ops_arena arena;
     const api_backend *backends;
     int backend_count;

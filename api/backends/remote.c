@@ -20,7 +20,7 @@ typedef struct question {
     /* Reads a reply that is neither an error nor a refusal. False if it breaks the protocol. */
     bool (*read)(struct question *question);
 
-    api_link *link;
+    api_channel *channel;
     api_problem *problem;
     api_message message; /* the request, and then the reply */
     bool taken;
@@ -66,7 +66,7 @@ static int note_verdicts(question *asked)
 static bool read_verdicts(question *asked)
 {
     return note_verdicts(asked) >= 0 ||
-           api_fail_driver(asked->problem, asked->link,
+           api_fail_driver(asked->problem, asked->channel,
                            "did not give `supported` for each of %d nodes",
                            asked->part->graph.node_count);
 }
@@ -94,11 +94,12 @@ static bool read_outputs(question *asked)
         const char *name = plan->results[i].name;
         const ops_tensor *got = api_message_tensor(&asked->message, name, NULL);
         if (!got)
-            return api_fail_driver(asked->problem, asked->link, "left out output %s", name);
+            return api_fail_driver(asked->problem, asked->channel, "left out output %s", name);
         if (got->dtype != due->dtype || !ops_same_shape(got, due))
-            return api_fail_driver(asked->problem, asked->link, "returned %s %s in place of %s %s",
-                                   ops_dtype_name(got->dtype), ops_shape_text(got).text,
-                                   ops_dtype_name(due->dtype), ops_shape_text(due).text);
+            return api_fail_driver(asked->problem, asked->channel,
+                                   "returned %s %s in place of %s %s", ops_dtype_name(got->dtype),
+                                   ops_shape_text(got).text, ops_dtype_name(due->dtype),
+                                   ops_shape_text(due).text);
         api_keep_output(&asked->placement->flow, asked->part, i, got);
     }
     return true;
@@ -108,7 +109,7 @@ static bool read_artifact(question *asked)
 {
     return (api_message_text(asked->message.head, "format") &&
             api_message_tensor(&asked->message, "artifact", NULL)) ||
-           api_fail_driver(asked->problem, asked->link, "left out `format` or the artifact");
+           api_fail_driver(asked->problem, asked->channel, "left out `format` or the artifact");
 }
 
 static double seconds_in(const cJSON *response, const char *key)
@@ -128,24 +129,25 @@ static void note_timing(const question *asked, int64_t nanoseconds)
                                !cJSON_IsTrue(api_json_get(response, "cached"));
 }
 
-/* Gives the link back, as broken unless the fault is the request's or was duly reported. */
+/* Gives the channel back, as broken unless the fault is the request's or was duly reported. */
 static bool converse(question *asked, api_trip *trip)
 {
-    api_link *link = asked->link;
+    api_channel *channel = asked->channel;
     int64_t start = ops_now();
-    bool is_sound = api_converse(link, asked->verb, &asked->message, trip, asked->problem);
+    bool is_sound = api_converse(channel, asked->verb, &asked->message, trip, asked->problem);
     bool ok = is_sound;
     if (!ok) {
         is_sound = trip->arena->error.status != OPS_OK;
     } else if (api_json_get(asked->message.head, "error")) {
         const char *error = api_message_text(asked->message.head, "error");
-        ok = api_fail_driver(asked->problem, link, "failed: %s", error ? error : "no reason given");
+        ok = api_fail_driver(asked->problem, channel, "failed: %s",
+                             error ? error : "no reason given");
     } else if (cJSON_IsFalse(api_json_get(asked->message.head, "supported"))) {
         note_refusal(asked);
     } else {
         ok = is_sound = asked->taken = asked->read(asked);
     }
-    link->give_back(link, is_sound ? API_LINK_SOUND : API_LINK_BROKEN);
+    channel->give_back(channel, is_sound ? API_CHANNEL_SOUND : API_CHANNEL_BROKEN);
     if (ok)
         note_timing(asked, ops_now() - start);
     return ok;
@@ -169,7 +171,7 @@ static bool ask(question *asked)
     api_exchange *exchange = asked->placement->exchange;
     const api_candidate *candidate = &asked->placement->candidates[asked->candidate];
     const ops_graph *graph = &asked->part->graph;
-    asked->link = candidate->backend->link;
+    asked->channel = candidate->backend->channel;
     asked->problem = &exchange->problem;
     api_trip trip = {
         .deadline = exchange->deadline,
@@ -186,7 +188,7 @@ static bool ask(question *asked)
     if (!api_write_program(candidate, asked->part, asked->payload, &asked->message,
                            exchange->arena))
         return api_fail_memory(exchange);
-    if (!asked->link->take(asked->link, exchange->deadline, asked->problem))
+    if (!asked->channel->take(asked->channel, exchange->deadline, asked->problem))
         return pass_over(asked);
     return converse(asked, &trip);
 }

@@ -29,19 +29,6 @@ static bool judge_deferred(api_placement *placement, int begin)
            check_all_taken(placement, begin, end);
 }
 
-/* Whether a node's indices come from node `begin` or later. They must come back to be checked. */
-static bool checks_data_from(const api_flow *flow, int index, int begin)
-{
-    const ops_node *node = &flow->graph.nodes[index];
-    for (int arg = 0; node->op->check_data && node->op->args[arg].name; arg++) {
-        ops_ints slots = api_arg_slots(node, arg);
-        for (int i = 0; !node->op->args[arg].picked && i < slots.count; i++)
-            if (slots.at[i] != OPS_NO_SLOT && flow->slots[slots.at[i]].producer >= begin)
-                return true;
-    }
-    return false;
-}
-
 static bool joins_group(const api_placement *placement, int node, int begin, int candidate)
 {
     const api_placed_node *placed = &placement->nodes[node];
@@ -51,22 +38,7 @@ static bool joins_group(const api_placement *placement, int node, int begin, int
         return false;
     return !placement->candidates[candidate].backend ||
            !(placed->goes_alone || placement->nodes[begin].goes_alone ||
-             checks_data_from(&placement->flow, node, begin));
-}
-
-static bool check_data(api_placement *placement, const api_part *part)
-{
-    for (int i = 0; i < part->graph.node_count; i++) {
-        if (!part->graph.nodes[i].op->check_data)
-            continue;
-        ops_call call = *ops_plan_call(&part->plan, i);
-        call.deadline = placement->exchange->deadline;
-        if (!call.op->check_data(&call)) {
-            call.error.node = i;
-            return api_fail_part(&placement->flow, part, &call.error);
-        }
-    }
-    return true;
+             api_checks_data_from(&placement->flow, node, begin));
 }
 
 /* Runs the group that starts at `*next` and moves past it, unless its backend refuses after all. */
@@ -83,7 +55,7 @@ static bool run_group(api_placement *placement, int *next)
     bool taken = true;
     bool ok = placement->candidates[candidate].backend
                   ? api_cut_range(&placement->flow, begin, end, &part) &&
-                        check_data(placement, &part) &&
+                        api_check_part(&placement->flow, &part) &&
                         api_ask_run(placement, candidate, &part, &taken)
                   : api_run_on_cpu(&placement->flow, begin, end);
     if (!ok || !taken)

@@ -105,13 +105,13 @@ static void check_op(tally *total, const ops_op *op)
 
 static bool check_backends(const api_service *service)
 {
-    api_link *link = service->backends->drivers[0].link;
+    api_channel *channel = service->backends->drivers[0].channel;
     api_problem problem;
-    if (!link->take(link, 0, &problem)) {
+    if (!channel->take(channel, 0, &problem)) {
         printf("FAILED: %s\n", problem.detail);
         return false;
     }
-    link->give_back(link, API_LINK_UNUSED);
+    channel->give_back(channel, API_CHANNEL_UNUSED);
 
     tally total = {service};
     api_backend_cursor cursor = {service->backends};

@@ -34,7 +34,7 @@ static void set_state(server_keeper *keeper, server_driver_state state)
     pthread_cond_broadcast(&keeper->changed);
 }
 
-/* ---- The link ---- */
+/* ---- The channel ---- */
 
 static bool is_worth_waiting_for(const server_keeper *keeper, int failed_starts)
 {
@@ -42,9 +42,9 @@ static bool is_worth_waiting_for(const server_keeper *keeper, int failed_starts)
            keeper->restart_at <= ops_now() + PAUSE_WORTH_WAITING;
 }
 
-static bool take(api_link *link, int64_t deadline, api_problem *problem)
+static bool take(api_channel *channel, int64_t deadline, api_problem *problem)
 {
-    server_keeper *keeper = (server_keeper *)link;
+    server_keeper *keeper = (server_keeper *)channel;
     pthread_mutex_lock(&keeper->lock);
     int failed_starts = keeper->failed_starts;
     /* A request with no time left must not get the driver, or its timeout would kill it. */
@@ -56,34 +56,34 @@ static bool take(api_link *link, int64_t deadline, api_problem *problem)
             ok = api_fail(problem, API_DRIVER_FAILED, NULL, "%s", keeper->trouble.text);
     }
     if (!in_time)
-        ok = api_fail(problem, API_TIMEOUT, NULL, "driver %s was %s until the deadline", link->name,
-                      keeper->state == SERVER_DRIVER_UP ? "busy" : "starting");
+        ok = api_fail(problem, API_TIMEOUT, NULL, "driver %s was %s until the deadline",
+                      channel->name, keeper->state == SERVER_DRIVER_UP ? "busy" : "starting");
     keeper->is_lent |= ok;
     pthread_mutex_unlock(&keeper->lock);
     return ok;
 }
 
-static bool send_message(api_link *link, api_trip *trip, api_problem *problem)
+static bool send_message(api_channel *channel, api_trip *trip, api_problem *problem)
 {
-    return server_send(&((server_keeper *)link)->process, link, trip, problem);
+    return server_send(&((server_keeper *)channel)->process, channel, trip, problem);
 }
 
-static void give_back(api_link *link, api_link_health health)
+static void give_back(api_channel *channel, api_channel_health health)
 {
-    server_keeper *keeper = (server_keeper *)link;
+    server_keeper *keeper = (server_keeper *)channel;
     pthread_mutex_lock(&keeper->lock);
     keeper->is_lent = false;
-    if (health == API_LINK_SOUND)
+    if (health == API_CHANNEL_SOUND)
         keeper->failures = 0;
-    if (health == API_LINK_BROKEN)
+    if (health == API_CHANNEL_BROKEN)
         server_signal(&keeper->process, SIGKILL);
-    set_state(keeper, health == API_LINK_BROKEN ? SERVER_DRIVER_DOWN : keeper->state);
+    set_state(keeper, health == API_CHANNEL_BROKEN ? SERVER_DRIVER_DOWN : keeper->state);
     pthread_mutex_unlock(&keeper->lock);
 }
 
-static api_pointer trouble(api_link *link)
+static api_pointer trouble(api_channel *channel)
 {
-    server_keeper *keeper = (server_keeper *)link;
+    server_keeper *keeper = (server_keeper *)channel;
     pthread_mutex_lock(&keeper->lock);
     api_pointer text = keeper->state == SERVER_DRIVER_UP ? (api_pointer){""} : keeper->trouble;
     pthread_mutex_unlock(&keeper->lock);
@@ -95,7 +95,7 @@ static api_pointer trouble(api_link *link)
 static void note_trouble(server_keeper *keeper, const char *what)
 {
     api_problem problem;
-    api_fail_driver(&problem, &keeper->link, "%s", what);
+    api_fail_driver(&problem, &keeper->channel, "%s", what);
     snprintf(keeper->trouble.text, sizeof keeper->trouble.text, "%.250s", problem.detail);
 }
 
@@ -200,7 +200,7 @@ static bool find_program(server_keeper *keeper, const char *name)
 bool server_init_keeper(server_keeper *keeper, const char *spec, int index)
 {
     *keeper = (server_keeper){
-        .link = {keeper->name, take, send_message, give_back, trouble},
+        .channel = {keeper->name, take, send_message, give_back, trouble},
         .argv = {keeper->program},
         .index = index,
         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -8,7 +8,7 @@
 typedef enum { SERVER_DRIVER_STARTING, SERVER_DRIVER_UP, SERVER_DRIVER_DOWN } server_driver_state;
 
 typedef struct {
-    api_link link; /* first, so that a link leads to its keeper */
+    api_channel channel; /* first, so that a channel leads to its keeper */
     char name[48];
     char program[PATH_MAX];
     char *argv[4];

@@ -15,14 +15,14 @@ enum { PIECES_AT_ONCE = 64 };
 
 typedef struct {
     const server_process *process;
-    const api_link *link;
+    const api_channel *channel;
     api_trip *trip;
     api_problem *problem;
 } transfer;
 
 static bool fail_ended(const transfer *job)
 {
-    return api_fail_driver(job->problem, job->link, "ended without a reply");
+    return api_fail_driver(job->problem, job->channel, "ended without a reply");
 }
 
 static bool await(const transfer *job, struct pollfd *descriptors, nfds_t count)
@@ -31,12 +31,12 @@ static bool await(const transfer *job, struct pollfd *descriptors, nfds_t count)
         int64_t left = job->trip->deadline ? job->trip->deadline - ops_now() : INT64_MAX;
         if (left <= 0)
             return api_fail(job->problem, API_TIMEOUT, NULL, "driver %s did not reply in time",
-                            job->link->name);
+                            job->channel->name);
         int ready = poll(descriptors, count, (int)ops_min(ops_divide_up(left, 1000000), INT_MAX));
         if (ready > 0)
             return true;
         if (ready < 0 && errno != EINTR)
-            return api_fail_driver(job->problem, job->link, "cannot be waited for: %m");
+            return api_fail_driver(job->problem, job->channel, "cannot be waited for: %m");
     }
 }
 
@@ -46,7 +46,7 @@ static bool await_room(const transfer *job)
     struct pollfd descriptors[] = {{job->process->to, POLLOUT}, {job->process->from, POLLIN}};
     return await(job, descriptors, 2) &&
            (!(descriptors[1].revents & POLLIN) ||
-            api_fail_driver(job->problem, job->link, "wrote before it had read the message"));
+            api_fail_driver(job->problem, job->channel, "wrote before it had read the message"));
 }
 
 static bool write_frame(const transfer *job)
@@ -108,16 +108,16 @@ static bool fail_length(const transfer *job, uint64_t prefix)
     memcpy(text, &prefix, sizeof prefix);
     for (size_t i = 0; i < sizeof prefix; i++)
         text[i] = isprint((unsigned char)text[i]) ? text[i] : '.';
-    return api_fail_driver(job->problem, job->link,
+    return api_fail_driver(job->problem, job->channel,
                            "wrote \"%s\" where a length of at most %zu was due; only messages may "
                            "go to its standard output",
                            text, job->trip->reply_limit);
 }
 
-bool server_send(const server_process *process, const api_link *link, api_trip *trip,
+bool server_send(const server_process *process, const api_channel *channel, api_trip *trip,
                  api_problem *problem)
 {
-    const transfer job = {process, link, trip, problem};
+    const transfer job = {process, channel, trip, problem};
     uint64_t prefix;
     if (!write_frame(&job) || !await_reply(&job) || !read_exactly(&job, &prefix, sizeof prefix))
         return false;

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "api/backends/link.h"
+#include "api/backends/channel.h"
 
 typedef struct {
     pid_t pid; /* also of its process group */
@@ -24,6 +24,6 @@ void server_signal(const server_process *process, int signal);
 /* Frees what is left of a process that has ended. */
 void server_reap(server_process *process);
 
-/* As api_link's `send`; `link` is for messages. */
-bool server_send(const server_process *process, const api_link *link, api_trip *trip,
+/* As api_channel's `send`; `channel` is for messages. */
+bool server_send(const server_process *process, const api_channel *channel, api_trip *trip,
                  api_problem *problem);

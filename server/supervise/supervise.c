@@ -12,7 +12,7 @@
 
 struct server_drivers {
     struct api_backends *registry;
-    api_link **links;
+    api_channel **channels;
     int count;
     server_keeper keepers[];
 };
@@ -24,9 +24,9 @@ static bool start_all(server_drivers *drivers, const char *const *specs, int cou
         server_keeper *keeper = &drivers->keepers[drivers->count];
         if (!server_init_keeper(keeper, specs[drivers->count], drivers->count))
             return false;
-        drivers->links[drivers->count] = &keeper->link;
+        drivers->channels[drivers->count] = &keeper->channel;
     }
-    drivers->registry = api_backends_new(drivers->links, count, default_backends);
+    drivers->registry = api_backends_new(drivers->channels, count, default_backends);
     if (!drivers->registry) {
         warnx("out of memory");
         return false;
@@ -51,14 +51,14 @@ server_drivers *server_start_drivers(const char *const *specs, int count,
 {
     signal(SIGPIPE, SIG_IGN);
     server_drivers *drivers = calloc(1, sizeof *drivers + (size_t)count * sizeof(server_keeper));
-    api_link **links = calloc((size_t)count + 1, sizeof *links);
-    if (!drivers || !links) {
+    api_channel **channels = calloc((size_t)count + 1, sizeof *channels);
+    if (!drivers || !channels) {
         warnx("out of memory");
         free(drivers);
-        free(links);
+        free(channels);
         return NULL;
     }
-    drivers->links = links;
+    drivers->channels = channels;
     if (!start_all(drivers, specs, count, default_backends)) {
         server_free_drivers(drivers);
         return NULL;
@@ -86,6 +86,6 @@ void server_free_drivers(server_drivers *drivers)
         return;
     server_stop_drivers(drivers);
     api_backends_free(drivers->registry);
-    free(drivers->links);
+    free(drivers->channels);
     free(drivers);
 }

@@ -68,6 +68,18 @@ static bool read_plan(driver_entry *entry, const api_message *message, const cJS
             api_fail_with(problem, &error, NULL));
 }
 
+/* A driver on another machine may be older than its server. */
+static bool check_ops_known(const cJSON *json, api_problem *problem)
+{
+    const cJSON *nodes = api_json_get(json, "nodes"), *node;
+    cJSON_ArrayForEach (node, nodes) {
+        const char *op = api_message_text(node, "op");
+        if (op && !ops_find(op))
+            return api_fail(problem, API_UNKNOWN_OP, NULL, "%s is newer than the driver", op);
+    }
+    return true;
+}
+
 static bool read_job(const driver_state *state, driver_entry *entry, const api_message *message,
                      api_problem *problem)
 {
@@ -91,7 +103,7 @@ static bool read_job(const driver_state *state, driver_entry *entry, const api_m
             entry->job.backend = &state->backends[i];
     if (!entry->job.backend)
         return api_fail(problem, API_UNKNOWN_BACKEND, NULL, "it names none of the backends");
-    return read_plan(entry, message, json, problem);
+    return check_ops_known(json, problem) && read_plan(entry, message, json, problem);
 }
 
 driver_entry *driver_read_entry(const driver_state *state, const api_message *message,
@@ -106,7 +118,10 @@ driver_entry *driver_read_entry(const driver_state *state, const api_message *me
     api_problem problem;
     if (read_job(state, entry, message, &problem))
         return entry;
-    driver_fail(error, DRIVER_FAILED, "the program cannot be read: %s", problem.detail);
+    if (problem.kind == API_UNKNOWN_OP)
+        driver_fail(error, DRIVER_NOT_LOWERED, "%s", problem.detail);
+    else
+        driver_fail(error, DRIVER_FAILED, "the program cannot be read: %s", problem.detail);
     driver_free_entry(state, entry);
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "server/drivers/ort/lower.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "ops/indexing/stablehlo_gather.h"
@@ -63,9 +64,52 @@ static const char *lower_index_select(const lowering *step)
     return shaped_as_output(step, picked, (int)ops_max(tensor_of(step, INPUT)->rank, 1));
 }
 
+/* 0, stride, 2 * stride, ... along one dim of `result`. */
+static const char *steps_along(onnx_builder *builder, const ops_tensor *result, int dim,
+                               int64_t stride)
+{
+    int64_t *steps = onnx_allocate(builder, (size_t)result->shape[dim], sizeof *steps);
+    for (int64_t i = 0; steps && i < result->shape[dim]; i++)
+        steps[i] = i * stride;
+    int64_t shape[OPS_MAX_RANK];
+    for (int i = 0; i < result->rank; i++)
+        shape[i] = i == dim ? result->shape[i] : 1;
+    ops_tensor tensor = ops_tensor_of(OPS_INT64, result->rank, shape, steps);
+    return onnx_constant(builder, &tensor);
+}
+
+/* Picks from the first argument, flattened, at `starts` plus `strides` for each dim of the result.
+ */
+static const char *gather_flat(const lowering *step, const char *starts, const int64_t *strides)
+{
+    onnx_builder *builder = step->builder;
+    for (int i = 0; i < step->output->rank; i++)
+        if (step->output->shape[i] > 1 && strides[i] != 0)
+            starts =
+                ONNX(builder, "Add", {starts, steps_along(builder, step->output, i, strides[i])});
+    const char *flat = onnx_reshape(builder, value_of(step, INPUT), &(int64_t){-1}, 1);
+    return ONNX(builder, "Gather", {flat, starts});
+}
+
+/* OpenVINO's provider leaves GatherElements to the CPU. */
+static const char *lower_gather_flat(const lowering *step)
+{
+    ops_tensor input = *tensor_of(step, INPUT);
+    ops_set_row_major(&input);
+    int axis = axis_of(step);
+    int64_t stride = input.rank ? input.strides[axis] : 0;
+    input.strides[axis] = 0;
+    const char *starts = value_as(step, INDEX, OPS_INT64);
+    if (stride > 1)
+        starts = ONNX(step->builder, "Mul", {starts, onnx_ints(step->builder, &stride, 1)});
+    return gather_flat(step, starts, input.strides);
+}
+
 /* Not every provider lets the index be smaller than the input along the other dims. */
 static const char *lower_gather(const lowering *step)
 {
+    if (step->target->is_openvino)
+        return lower_gather_flat(step);
     onnx_builder *builder = step->builder;
     const ops_tensor *input = tensor_of(step, INPUT);
     int axis = axis_of(step);
@@ -96,13 +140,17 @@ static const char *lower_where(const lowering *step)
     if (step->target->is_vendors)
         return ONNX(builder, "Where", {condition, if_set, if_clear});
 
-    const char *rows[] = {onnx_cast(builder, condition, OPS_BOOL, OPS_INT32), if_clear, if_set};
+    ops_dtype dtype = step->output->dtype, held = dtype == OPS_BFLOAT16 ? OPS_FLOAT32 : dtype;
+    const char *rows[] = {onnx_cast(builder, condition, OPS_BOOL, OPS_INT32),
+                          onnx_cast(builder, if_clear, dtype, held),
+                          onnx_cast(builder, if_set, dtype, held)};
     const char *shape = onnx_ints(builder, step->output->shape, step->output->rank);
     for (int i = 0; i < OPS_LENGTH(rows); i++)
         rows[i] =
             onnx_reshape(builder, ONNX(builder, "Expand", {rows[i], shape}), (int64_t[]){1, -1}, 2);
     const char *stack = ONNX(builder, "Concat", {rows[1], rows[2]}, {{"axis", {0}}});
-    return ONNX(builder, "Reshape", {ONNX(builder, "GatherElements", {stack, rows[0]}), shape});
+    const char *picked = ONNX(builder, "GatherElements", {stack, rows[0]});
+    return onnx_cast(builder, ONNX(builder, "Reshape", {picked, shape}), held, dtype);
 }
 
 /* ---- max_pool1d ---- */
@@ -200,19 +248,6 @@ static const char *slice_starts(const lowering *step, const ops_tensor *operand)
     return ONNX(builder, "ReduceSum", {starts, onnx_ints(builder, &(int64_t){1}, 1)});
 }
 
-/* 0, stride, 2 * stride, ... along one dim of the result. */
-static const char *steps_along(onnx_builder *builder, const ops_hlo_dims *dims, int dim)
-{
-    int64_t *steps = onnx_allocate(builder, (size_t)dims->shape[dim], sizeof *steps);
-    for (int64_t i = 0; steps && i < dims->shape[dim]; i++)
-        steps[i] = i * dims->operand_strides[dim];
-    int64_t shape[OPS_MAX_RANK];
-    for (int i = 0; i < dims->rank; i++)
-        shape[i] = i == dim ? dims->shape[i] : 1;
-    ops_tensor tensor = ops_tensor_of(OPS_INT64, dims->rank, shape, steps);
-    return onnx_constant(builder, &tensor);
-}
-
 static const char *lower_stablehlo_gather(const lowering *step)
 {
     onnx_builder *builder = step->builder;
@@ -226,13 +261,9 @@ static const char *lower_stablehlo_gather(const lowering *step)
     int64_t batch_shape[OPS_MAX_RANK];
     for (int i = 0; i < dims.rank; i++)
         batch_shape[i] = ops_ints_find(call.args[HLO_OFFSET_DIMS].ints, i) < 0 ? dims.shape[i] : 1;
-    const char *positions =
+    const char *starts =
         onnx_reshape(builder, slice_starts(step, &operand), batch_shape, dims.rank);
-    for (int i = 0; i < dims.rank; i++)
-        if (dims.shape[i] > 1 && dims.operand_strides[i] != 0)
-            positions = ONNX(builder, "Add", {positions, steps_along(builder, &dims, i)});
-    const char *flat = onnx_reshape(builder, value_of(step, HLO_OPERAND), &(int64_t){-1}, 1);
-    return ONNX(builder, "Gather", {flat, positions});
+    return gather_flat(step, starts, dims.operand_strides);
 }
 
 /* ---- The table ---- */
@@ -258,6 +289,14 @@ static const rule *rule_for(const ops_op *op)
     return NULL;
 }
 
+/* Whether the lowering does arithmetic on positions in the first argument. */
+static bool computes_positions(const rule *found, const ort_target *target, const ops_node *node)
+{
+    return found->lower == lower_stablehlo_gather ||
+           (found->lower == lower_gather && target->is_openvino) ||
+           (found->lower == lower_max_pool1d && wants_indices(node));
+}
+
 bool ort_supports(const driver_job *job, int node, driver_error *error)
 {
     const ops_call *call = ops_plan_call(job->plan, node);
@@ -270,6 +309,12 @@ bool ort_supports(const driver_job *job, int node, driver_error *error)
             ops_is_input(&call->op->args[arg]) && ops_element_count(call->args[arg].tensor) == 0;
     if (is_empty)
         return driver_fail(error, DRIVER_NOT_LOWERED, "empty tensors");
+    const ort_target *target = job->backend->own;
+    if (target->is_vendors && computes_positions(found, target, &job->plan->graph->nodes[node]) &&
+        ops_element_count(call->args[INPUT].tensor) > 1 << FLT_MANT_DIG)
+        return driver_fail(error, DRIVER_NOT_LOWERED,
+                           "%s of more than 2^24 elements, whose positions a provider may round",
+                           call->op->name);
     return !found->supports || found->supports(call, error);
 }
 

@@ -65,7 +65,8 @@ static bool pools_alike(const void *data, ops_dtype dtype, int64_t count)
     ops_cast(values, OPS_FLOAT64, data, dtype, count);
     bool alike = true;
     for (int i = 0; i < count; i++)
-        alike &= values[i] > lowest && !(values[i] == 0 && signbit(values[i]));
+        alike &= values[i] > lowest &&
+                 (values[i] == 0 ? !signbit(values[i]) : fabs(values[i]) >= FLT_MIN);
     return alike;
 }
 
@@ -82,9 +83,10 @@ bool ort_check_values(const driver_job *job, const ops_tensor *tensor, driver_er
             return driver_fail(error, DRIVER_CANNOT, "a value of %s would change in %s, and %s",
                                ops_dtype_name(dtype), ops_dtype_name(through.dtype), through.why);
         if (is_pooled && !pools_alike(data, dtype, count))
-            return driver_fail(error, DRIVER_CANNOT,
-                               "the data has NaN, -0, -Infinity or the lowest finite value, which "
-                               "ONNX's MaxPool does not order as PyTorch does");
+            return driver_fail(
+                error, DRIVER_CANNOT,
+                "the data has NaN, -0, -Infinity, the lowest float or a subnormal, which "
+                "ONNX's MaxPool does not order as PyTorch does");
     }
     return true;
 }

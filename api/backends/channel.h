@@ -16,27 +16,28 @@ typedef struct {
 } api_trip;
 
 typedef enum {
-    API_LINK_UNUSED,
-    API_LINK_SOUND,
-    API_LINK_BROKEN, /* its next reply could not be trusted */
-} api_link_health;
+    API_CHANNEL_UNUSED,
+    API_CHANNEL_SOUND,
+    API_CHANNEL_BROKEN, /* its next reply could not be trusted */
+} api_channel_health;
 
-typedef struct api_link {
+typedef struct api_channel {
     const char *name; /* for clients to see, so never a command */
     /* Waits for sole use of the driver. API_DRIVER_FAILED if it is down for now. */
-    bool (*take)(struct api_link *link, int64_t deadline, api_problem *problem);
-    /* After any failure but the arena's, the link is broken. */
-    bool (*send)(struct api_link *link, api_trip *trip, api_problem *problem);
-    void (*give_back)(struct api_link *link, api_link_health health);
+    bool (*take)(struct api_channel *channel, int64_t deadline, api_problem *problem);
+    /* After any failure but the arena's, the channel is broken. */
+    bool (*send)(struct api_channel *channel, api_trip *trip, api_problem *problem);
+    void (*give_back)(struct api_channel *channel, api_channel_health health);
     /* Why the driver is not up, or "". Never waits. */
-    api_pointer (*trouble)(struct api_link *link);
+    api_pointer (*trouble)(struct api_channel *channel);
 
-    int64_t last_id; /* belongs to whoever holds the link */
-} api_link;
+    int64_t last_id; /* belongs to whoever holds the channel */
+} api_channel;
 
 /* The backends of these drivers, known once each is described. `defaults` is the list for requests
  * that give none, or NULL. The arguments must outlive the result, which is NULL without memory. */
-struct api_backends *api_backends_new(api_link *const *links, int count, const char *defaults);
+struct api_backends *api_backends_new(api_channel *const *channels, int count,
+                                      const char *defaults);
 void api_backends_free(struct api_backends *backends);
 
 /* Greets a driver that has just started and that nobody else is using. Its first description
@@ -47,10 +48,10 @@ bool api_describe_driver(struct api_backends *backends, int index, int64_t deadl
 /* API_NOT_READY while a driver is not described; API_UNKNOWN_BACKEND if the defaults are wrong. */
 bool api_check_backends(const struct api_backends *backends, api_problem *problem);
 
-/* Sends a verb over a link that the caller holds, and reads a reply that answers it. */
-bool api_converse(api_link *link, const char *verb, api_message *message, api_trip *trip,
+/* Sends a verb over a channel that the caller holds, and reads a reply that answers it. */
+bool api_converse(api_channel *channel, const char *verb, api_message *message, api_trip *trip,
                   api_problem *problem);
 
 /* API_DRIVER_FAILED, naming the driver. Returns false. */
 __attribute__((cold, format(printf, 3, 4))) bool
-api_fail_driver(api_problem *problem, const api_link *link, const char *format, ...);
+api_fail_driver(api_problem *problem, const api_channel *channel, const char *format, ...);
