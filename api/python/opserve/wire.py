@@ -52,7 +52,10 @@ def holds_tensors(value: object) -> bool:
     return is_tensor(value)
 
 
-def encode(tensors: Mapping[str, Any], request: Mapping[str, Any]) -> list[Piece]:
+def encode(
+    tensors: Mapping[str, Any], request: Mapping[str, Any], key: str = "request"
+) -> list[Piece]:
+    """A file in pieces, with `request` as JSON text under `key` in its metadata."""
     forms, data = [], []
     for name, value in tensors.items():
         code, array = store(name, value)
@@ -60,19 +63,19 @@ def encode(tensors: Mapping[str, Any], request: Mapping[str, Any]) -> list[Piece
         data.append(array.tobytes() if array.nbytes < COPY_BELOW else array.ravel().data.cast("B"))
     text = to_json(request)
     write = write_header if len(text) < REMEMBER_BELOW else write_header.__wrapped__
-    header, order = write(tuple(forms), text)
+    header, order = write(tuple(forms), key, text)
     return [header, *map(data.__getitem__, order)]
 
 
 @functools.lru_cache(256)
-def write_header(forms: tuple[Form, ...], request: str) -> tuple[bytes, list[int]]:
+def write_header(forms: tuple[Form, ...], key: str, request: str) -> tuple[bytes, list[int]]:
     """The header, and the order of the data: widest first, so that all of it is aligned."""
     order = sorted(range(len(forms)), key=lambda at: -STORAGE[forms[at][1]].itemsize)
-    header: dict[str, Any] = {"__metadata__": {"request": request}}
+    header: dict[str, Any] = {"__metadata__": {key: request}}
     offset = 0
     for name, code, shape in map(forms.__getitem__, order):
         if name == "__metadata__":
-            raise ValueError("safetensors cannot hold an input named __metadata__; rename it")
+            raise ValueError("safetensors cannot hold a tensor named __metadata__; rename it")
         end = offset + math.prod(shape) * STORAGE[code].itemsize
         header[name] = {"dtype": code, "shape": shape, "data_offsets": (offset, end)}
         offset = end
