@@ -22,9 +22,16 @@ static bool aligns_corners(const ops_call *call)
     return call->args[ALIGN_CORNERS].flag;
 }
 
+static bool blends_bytes(const ops_call *call)
+{
+    return call->args[INPUT].tensor->dtype == OPS_UINT8 &&
+           (mode_of(call) == BILINEAR || mode_of(call) == BICUBIC);
+}
+
 static double rounded(const ops_call *call, double value)
 {
-    return call->args[INPUT].tensor->dtype == OPS_FLOAT64 ? value : (float)value;
+    return call->args[INPUT].tensor->dtype == OPS_FLOAT64 || blends_bytes(call) ? value
+                                                                                : (float)value;
 }
 
 static int64_t clamped(double index, int64_t size)
@@ -89,7 +96,7 @@ static bool check_mode(ops_call *call)
     if (mode >= LINEAR && input->rank != ranks[mode])
         return ops_fail(call, OPS_INVALID_SHAPE, MODE, "input has %d dims, but %s mode needs %d",
                         input->rank, name, ranks[mode]);
-    if (mode >= AREA && !ops_dtype_in(input->dtype, OPS_FLOATS))
+    if (mode >= AREA && !ops_dtype_in(input->dtype, OPS_FLOATS) && !blends_bytes(call))
         return ops_fail(call, OPS_INVALID_DTYPE, INPUT, "input is %s, but %s mode takes floats",
                         ops_dtype_name(input->dtype), name);
     if (mode < LINEAR && aligns_corners(call))
@@ -157,7 +164,8 @@ static ops_resampling describe(const ops_call *call, int dims, const int64_t *si
         ops_resampled_dim *dim = &resampling.dims[OPS_RESAMPLED_DIMS - dims + own];
         dim->from = call->args[INPUT].tensor->shape[2 + own];
         dim->to = sizes[own];
-        dim->taps = mode == BICUBIC ? 4 : mode < LINEAR || dim->from == dim->to ? 1 : 2;
+        bool is_kept = dim->from == dim->to && (mode != BICUBIC || blends_bytes(call));
+        dim->taps = mode < LINEAR || is_kept ? 1 : mode == BICUBIC ? 4 : 2;
         dim->scale =
             is_small ? (float)scale_of(call, own, dim) : rounded(call, scale_of(call, own, dim));
         if (is_small && mode == NEAREST &&

@@ -80,8 +80,18 @@ DEFINE_COPY(uint64_t)
 DEFINE_BLENDS(float)
 DEFINE_BLENDS(double)
 
+static void round_to_bytes(float *values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int whole = (int)(values[i] + 0.5F);
+        whole = whole < 0 ? 0 : whole;
+        values[i] = (float)(whole > UINT8_MAX ? UINT8_MAX : whole);
+    }
+}
+
 const ops_resample_table OPS_LOOPS(ops_resample_loops) = {
     .copy = {copy_uint8_t, copy_uint16_t, copy_uint32_t, copy_uint64_t},
     .weigh = {[OPS_FLOAT32] = weigh_float, [OPS_FLOAT64] = weigh_double},
     .blend = {[OPS_FLOAT32] = blend_float, [OPS_FLOAT64] = blend_double},
+    .round_to_bytes = round_to_bytes,
 };

@@ -23,6 +23,8 @@ typedef struct {
     ops_resample_fn *copy[OPS_WIDTH_COUNT];  /* one tap */
     ops_resample_fn *weigh[OPS_DTYPE_COUNT]; /* float32 and float64 */
     ops_blend_fn *blend[OPS_DTYPE_COUNT];
+    void (*round_to_bytes)(float *values,
+                           int64_t count); /* halves go up, and the rest is clamped */
 } ops_resample_table;
 
 OPS_DECLARE_LOOPS(ops_resample_table, ops_resample_loops);

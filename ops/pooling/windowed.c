@@ -28,6 +28,13 @@ static bool describe_average(ops_call *call, int dims, ops_pool *pool)
     if (!ops_begin_pool(call, pool, OPS_POOL_AVERAGE, dims) ||
         !ops_read_windows(call, &args, dims, ops_pool_windows(pool)))
         return false;
+    /* PyTorch has this rule in three dims alone. */
+    for (int dim = 0; dims == 3 && dim < dims; dim++)
+        if (pool->windows[dim].kernel > pool->windows[dim].length)
+            return ops_fail(call, OPS_INVALID_ARGUMENT, KERNEL_SIZE,
+                            "kernel_size is %" PRId64 ", but input has only size %" PRId64
+                            " there, and padding does not count",
+                            pool->windows[dim].kernel, pool->windows[dim].length);
     pool->counts_padding = call->args[COUNT_INCLUDE_PAD].flag;
     if (dims == 1 || !call->args[DIVISOR_OVERRIDE].given)
         return true;
