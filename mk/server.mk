@@ -13,6 +13,7 @@ $(BUILD)/tests/server: LINK += $(WRAPPED)
 TSAN_FLAGS := -O1 -g1 -fsanitize=thread
 TSAN_SOURCES := $(call sources,server api ops/core ops/graph, \
                   -not -path 'server/drivers/*' -not -name '*_loops.c')
+TSAN_TESTS := workload or lanes or oldest or gets_504 or longest_idle or under_load
 
 $(BUILD)/obj/tsan/%.o: override OPENMP =
 $(BUILD)/obj/tsan/%.o: %.c
@@ -25,8 +26,7 @@ $(BUILD)/opserve-tsan: $(TSAN_SOURCES:%.c=$(BUILD)/obj/tsan/%.o) $(API_ARCHIVES)
 # ThreadSanitizer cannot run under the address randomisation of recent kernels.
 test-tsan: all $(BUILD)/opserve-tsan $(VENV)/.installed ## run concurrent clients under ThreadSanitizer
 	OPSERVE_BIN=$(abspath $(BUILD)/opserve-tsan) setarch -R $(VENV)/bin/python -m pytest \
-	    tests/python/server/test_workload.py tests/python/server/test_memory.py \
-	    tests/python/server/test_connections.py -k 'workload or oldest or 504 or idle_is or under_load'
+	    tests/python/server -k '$(TSAN_TESTS)'
 
 test-metrics: $(BUILD)/opserve $(VENV)/.installed ## check /metrics with promtool
 	@command -v promtool >/dev/null || mk/need prometheus

@@ -16,6 +16,7 @@ struct server_models {
     api_models *set;
     pthread_t thread;
     sem_t loads_wanted;
+    sem_t gate; /* opens after the first load, and each who passes opens it again */
     atomic_bool are_loaded, is_closing;
 };
 
@@ -40,7 +41,8 @@ static void *load_when_asked(void *argument)
     while (!models->is_closing) {
         if (!api_models_load(models->set, report, NULL))
             complain_of_folder(models->folder);
-        models->are_loaded = true;
+        if (!atomic_exchange(&models->are_loaded, true))
+            sem_post(&models->gate);
         while (sem_wait(&models->loads_wanted) != 0)
             continue;
     }
@@ -62,6 +64,7 @@ server_models *server_models_open(const char *folder, ops_memory *memory, api_se
         models->folder = folder;
         models->set = service->models = set;
         sem_init(&models->loads_wanted, 0, 0);
+        sem_init(&models->gate, 0, 0);
         if (pthread_create(&models->thread, NULL, load_when_asked, models) == 0)
             return models;
     }
@@ -74,6 +77,14 @@ server_models *server_models_open(const char *folder, ops_memory *memory, api_se
 bool server_models_are_loaded(const server_models *models)
 {
     return !models || models->are_loaded;
+}
+
+bool server_models_await(server_models *models, int64_t deadline)
+{
+    struct timespec until = server_timespec(deadline);
+    if (sem_clockwait(&models->gate, CLOCK_MONOTONIC, &until) == 0)
+        sem_post(&models->gate);
+    return models->are_loaded;
 }
 
 void server_models_reload(server_models *models)

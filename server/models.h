@@ -12,6 +12,7 @@ server_models *server_models_open(const char *folder, ops_memory *memory, api_se
 
 /* Whether the first load has ended. */
 bool server_models_are_loaded(const server_models *models);
+bool server_models_await(server_models *models, int64_t deadline);
 
 /* Asks for the folder to be read again. */
 void server_models_reload(server_models *models);

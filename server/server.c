@@ -75,8 +75,9 @@ server *server_start(const server_options *options)
     self->options = options;
     self->closes_idle_at = NEVER;
     server_budget_init(&self->budget, options->memory);
-    server_workers_init(&self->computing, "compute", options->threads);
-    server_workers_init(&self->waiting, "await-driver", MAX_WAITING_THREADS);
+    server_workers_init(&self->lanes[SERVER_BRIEF], "brief-work", options->threads);
+    server_workers_init(&self->lanes[SERVER_LONG], "long-work", options->threads);
+    server_workers_init(&self->lanes[SERVER_WAITING], "waiting", MAX_WAITING_THREADS);
     ops_set_threads(options->threads);
     if (read_secrets(self) && start_observing(self) && start_service(self) &&
         server_loops_start(self))
@@ -106,8 +107,8 @@ void server_stop(server *self)
     /* All that can still be running are requests that were answered 504. */
     if (self->drivers)
         server_stop_drivers(self->drivers);
-    server_workers_stop(&self->computing);
-    server_workers_stop(&self->waiting);
+    for (int lane = 0; lane < SERVER_LANE_COUNT; lane++)
+        server_workers_stop(&self->lanes[lane]);
     server_loops_free(self);
 
     server_free_drivers(self->drivers);

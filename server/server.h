@@ -11,6 +11,14 @@
 #include "server/options.h"
 #include "server/workers.h"
 
+/* Each lane has its own workers, so that no request queues behind a slower kind. */
+typedef enum {
+    SERVER_BRIEF,
+    SERVER_LONG,
+    SERVER_WAITING, /* for a driver, or for models to load */
+    SERVER_LANE_COUNT,
+} server_lane;
+
 typedef struct server {
     const server_options *options;
     api_service service;
@@ -21,8 +29,7 @@ typedef struct server {
     bool is_loopback;
 
     server_budget budget;
-    server_workers computing;
-    server_workers waiting; /* for requests that wait on a driver */
+    server_workers lanes[SERVER_LANE_COUNT];
     struct server_drivers *drivers;
     struct server_models *models;
     struct server_metrics *metrics;

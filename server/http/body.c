@@ -45,7 +45,9 @@ bool server_begin_body(server_request *request)
     const char *header_length = request->exchange.request.inference_header_length;
     if (header_length)
         request->body_gap = -strtoull(header_length, NULL, 10) % OPS_ALIGNMENT;
-    size_t most = request->is_chunked ? request->server->options->max_body : request->declared_size;
+    const server_options *options = request->server->options;
+    size_t most =
+        request->is_chunked ? MIN(options->max_body, options->memory) : request->declared_size;
     request->upload = (server_upload){.expected = request->body_gap + most,
                                       .is_exact = !request->is_chunked,
                                       .size = request->body_gap};
@@ -136,5 +138,5 @@ int64_t server_tend_body(server_request *request)
         age > SECOND && request->received_size / DRIBBLE_RATE < (uint64_t)(age / SECOND);
     bool has_stopped = now - request->connection->active_at > 5 * SECOND;
     server_connection_set_busy(request->connection, !is_dribbling && !has_stopped);
-    return now + (request->account.is_ranked ? STALL : SECOND);
+    return now + (request->upload.data ? STALL : SECOND);
 }

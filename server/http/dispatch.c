@@ -2,20 +2,58 @@
 
 #include <string.h>
 
+#include "ops/core/parallel.h"
 #include "server/http/head.h"
 #include "server/http/routes.h"
+#include "server/models.h"
 
-/* Each of these holds up the loop's other clients for about a millisecond at most. */
-#define MAX_INLINE_BODY (256 * KIB)
-#define MAX_INLINE_COST (500 * MICROSECOND)
+/* The most that a thread takes on: bytes to decode, and then the cost of the call. */
+typedef struct {
+    size_t body_size;
+    int64_t cost;
+} work_limit;
+
+static const work_limit brief_work = {4 * MIB, 50 * MILLISECOND};
+/* This holds up the loop's other clients for about a millisecond. */
+static const work_limit loop_work = {256 * KIB, 500 * MICROSECOND};
+/* Many such would add up, so a loop that has fallen behind does only what is next to free. */
+static const work_limit late_loop_work = {4 * KIB, 20 * MICROSECOND};
+#define LATE (20 * MILLISECOND)
 
 /* How long a worker gets, past the deadline, to reach the end of its chunk. */
 #define OVERRUN (50 * MILLISECOND)
 #define YIELD_CHECK_INTERVAL (50 * MILLISECOND)
 
-static bool waits_for_driver(const server_request *request)
+/* Ops are v2 models too, and need not wait. */
+static bool waits_for_models(const server_request *request)
 {
-    return request->has_begun && request->exchange.cost == INT64_MAX;
+    const char *name = request->exchange.request.name;
+    return request->route->needs_models && !server_models_are_loaded(request->server->models) &&
+           !(request->exchange.speaks_v2 && name && ops_find(name));
+}
+
+/* Whether its next step is within the limit. A compressed body may be a thousand times its size. */
+static bool is_within(const server_request *request, const work_limit *limit)
+{
+    if (request->has_begun)
+        return request->exchange.cost <= limit->cost;
+    size_t growth = request->exchange.request.content_encoding ? 1024 : 1;
+    return request->received_size * growth <= limit->body_size;
+}
+
+static bool suits_loop(const server_request *request)
+{
+    if (!request->has_begun && (request->route->is_slow || waits_for_models(request)))
+        return false;
+    return is_within(request, &late_loop_work) ||
+           (is_within(request, &loop_work) && ops_now() - request->loop->now < LATE);
+}
+
+static server_lane lane_for(const server_request *request)
+{
+    if (request->has_begun ? request->exchange.cost == INT64_MAX : waits_for_models(request))
+        return SERVER_WAITING;
+    return is_within(request, &brief_work) ? SERVER_BRIEF : SERVER_LONG;
 }
 
 static void begin(server_request *request)
@@ -35,9 +73,16 @@ static void finish(server_request *request)
 static void work(server_job *job)
 {
     server_request *request = CONTAINER_OF(job, server_request, job);
+    if (!request->has_begun && request->lane == SERVER_WAITING) {
+        if (!server_models_await(request->server->models, request->exchange.deadline)) {
+            api_fail(&request->exchange.problem, API_NOT_READY, NULL, "models are still loading");
+            server_request_refuse(request);
+        }
+        return;
+    }
     if (!request->has_begun) {
         begin(request);
-        if (request->is_answered || waits_for_driver(request))
+        if (request->is_answered || lane_for(request) > request->lane)
             return;
     }
     finish(request);
@@ -69,12 +114,11 @@ static void take_back(server_mail *mail)
 
 static void hand_over(server_request *request)
 {
-    server *self = request->server;
-    request->workers = waits_for_driver(request) ? &self->waiting : &self->computing;
+    request->lane = lane_for(request);
     request->job = (server_job){work, hand_back};
     request->handed_back.open = take_back;
     request->account.may_block = true;
-    if (server_workers_submit(request->workers, &request->job)) {
+    if (server_workers_submit(&request->server->lanes[request->lane], &request->job)) {
         request->stage = SERVER_WORKING;
         MHD_suspend_connection(request->connection->http);
         server_loop_sweep_by(request->loop, request->loop->now + YIELD_CHECK_INTERVAL);
@@ -85,23 +129,21 @@ static void hand_over(server_request *request)
     server_request_refuse(request);
 }
 
-static bool is_cheap_to_begin(const server_request *request)
-{
-    /* A compressed body may be a thousand times its size. */
-    return request->received_size <= MAX_INLINE_BODY &&
-           !request->exchange.request.content_encoding && !request->route->is_slow;
-}
-
 void server_dispatch(server_request *request)
 {
-    if (!request->is_answered && !request->has_begun && is_cheap_to_begin(request))
-        begin(request);
-    if (request->is_answered)
-        return;
-    if (request->has_begun && request->exchange.cost <= MAX_INLINE_COST)
-        finish(request);
-    else
+    while (!request->is_answered && suits_loop(request)) {
+        if (request->has_begun)
+            finish(request);
+        else
+            begin(request);
+    }
+    if (!request->is_answered)
         hand_over(request);
+}
+
+static bool cancel_if_queued(server_request *request)
+{
+    return server_workers_cancel(&request->server->lanes[request->lane], &request->job);
 }
 
 static void time_out(server_request *request, const char *doing)
@@ -113,7 +155,7 @@ static void time_out(server_request *request, const char *doing)
     resume(request);
 }
 
-/* Some work cannot be stopped. Its request is left to the worker, and a double answers for it. */
+/* Some work cannot be stopped. Its request is left to the worker, and a stand-in answers for it. */
 static void abandon(server_request *request)
 {
     server_request *stand_in = server_request_new(request->connection, request->target);
@@ -131,14 +173,13 @@ int64_t server_tend_work(server_request *request)
 {
     int64_t now = request->loop->now, deadline = request->connection->deadline;
     if (now < deadline) {
-        if (server_account_should_yield(&request->account) &&
-            server_workers_cancel(request->workers, &request->job)) {
+        if (server_account_should_yield(&request->account) && cancel_if_queued(request)) {
             server_request_yield(request);
             resume(request);
         }
         return MIN(deadline, now + YIELD_CHECK_INTERVAL);
     }
-    if (server_workers_cancel(request->workers, &request->job))
+    if (cancel_if_queued(request))
         time_out(request, "queued");
     else if (now >= deadline + OVERRUN)
         abandon(request);

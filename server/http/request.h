@@ -52,7 +52,7 @@ typedef struct server_request {
     server_account account;
 
     server_job job;
-    server_workers *workers;
+    server_lane lane;
     server_mail handed_back;
 
     int status; /* 0 until a reply is sent */

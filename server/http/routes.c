@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "api/endpoints.h"
-#include "server/models.h"
 #include "server/observe/health.h"
 #include "server/observe/metrics.h"
 
@@ -38,7 +37,7 @@ static const server_route routes[] = {
     {"GET", "/v2", api_v2_server},
     {"POST", "/v2/repository/index", api_v2_index, .needs_models = true},
     {"GET", "/v2/models/{name}", api_v2_model, .needs_models = true},
-    {"GET", "/v2/models/{name}/ready", api_v2_model_ready, .needs_models = true},
+    {"GET", "/v2/models/{name}/ready", api_v2_model_ready},
     {"GET", "/v2/models/{name}/config", api_v2_config, .needs_models = true},
 };
 
@@ -117,14 +116,6 @@ static bool fail_unknown_route(server_request *request, const server_path *path)
                     hint.best ? api_hint_text(&hint).text : "; /openapi.json lists them");
 }
 
-/* Ops are v2 models too, and need not wait. */
-static bool must_wait_for_models(const server_request *request)
-{
-    const char *name = request->exchange.request.name;
-    return request->route->needs_models && !server_models_are_loaded(request->server->models) &&
-           !(request->exchange.speaks_v2 && name && ops_find(name));
-}
-
 bool server_check_route(server_request *request, const server_path *path)
 {
     const server_route *route = request->route;
@@ -135,9 +126,7 @@ bool server_check_route(server_request *request, const server_path *path)
         request->exchange.reply.status = MHD_HTTP_NO_CONTENT;
         return request->is_answered = true;
     }
-    if (!takes(route, request->method))
-        return api_fail(problem, API_METHOD_NOT_ALLOWED, NULL, "%s takes %s, not %s",
-                        route->pattern, server_allowed_methods(route), request->method);
-    return !must_wait_for_models(request) ||
-           api_fail(problem, API_NOT_READY, NULL, "models are loading; try again shortly");
+    return takes(route, request->method) ||
+           api_fail(problem, API_METHOD_NOT_ALLOWED, NULL, "%s takes %s, not %s", route->pattern,
+                    server_allowed_methods(route), request->method);
 }

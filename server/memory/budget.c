@@ -20,23 +20,43 @@ static bool is_oldest(const server_account *account)
     return account == TAILQ_FIRST(&account->budget->ranking);
 }
 
-static bool is_outranked(const server_account *account)
+/* Whether it must leave the reserve alone, were it to take `size` more. */
+static bool is_large(const server_account *account, size_t size)
 {
-    return account->is_ranked && !is_oldest(account) &&
-           TAILQ_FIRST(&account->budget->ranking)->is_short;
+    const server_budget *budget = account->budget;
+    return account == &budget->lasting || account->expects_much || account->is_ranked ||
+           size > budget->small - account->held;
 }
 
-/* Ranks the account if `size` more makes it large, and returns what it may take now. */
-static size_t allowance(server_account *account, size_t size)
+static bool is_outranked(const server_account *account)
+{
+    const server_account *oldest = TAILQ_FIRST(&account->budget->ranking);
+    return oldest && oldest != account && oldest->short_since &&
+           oldest->deadline <= account->deadline;
+}
+
+/* All requests have the same timeout, so the earliest deadline is the oldest's. */
+static void rank(server_account *account)
 {
     server_budget *budget = account->budget;
-    bool is_lasting = account == &budget->lasting;
-    if (!is_lasting && !account->is_ranked) {
-        if (!account->expects_much && size <= budget->small - account->held)
-            return MIN(budget->limit - budget->used, budget->small - account->held);
-        account->is_ranked = true;
-        TAILQ_INSERT_TAIL(&budget->ranking, account, link);
-    }
+    if (account->is_ranked || account == &budget->lasting)
+        return;
+    account->is_ranked = true;
+    server_account *older = TAILQ_LAST(&budget->ranking, server_ranking);
+    while (older && older->deadline > account->deadline)
+        older = TAILQ_PREV(older, server_ranking, link);
+    if (older)
+        TAILQ_INSERT_AFTER(&budget->ranking, older, account, link);
+    else
+        TAILQ_INSERT_HEAD(&budget->ranking, account, link);
+}
+
+/* What it may take now, if it wants `size`. */
+static size_t allowance(const server_account *account, size_t size)
+{
+    const server_budget *budget = account->budget;
+    if (!is_large(account, size))
+        return MIN(budget->limit - budget->used, budget->small - account->held);
     size_t shared = budget->limit - budget->reserve;
     return is_outranked(account) ? 0 : shared - MIN(shared, budget->used);
 }
@@ -45,9 +65,11 @@ static void hold(server_account *account, size_t size)
 {
     account->held += size;
     account->budget->used += size;
-    if (account->is_short)
+    if (account->held > account->budget->small)
+        rank(account);
+    if (account->short_since)
         pthread_cond_broadcast(&account->budget->changed);
-    account->is_short = false;
+    account->short_since = 0;
 }
 
 static void release(server_account *account, size_t size)
@@ -61,15 +83,15 @@ static void release(server_account *account, size_t size)
 static bool refuse(server_account *account, size_t size, ops_error *error)
 {
     server_budget *budget = account->budget;
-    bool is_lasting = account == &budget->lasting;
-    size_t held = is_lasting ? 0 : account->held, most = ceiling(budget);
-    if ((is_lasting || account->is_ranked) && size > most - MIN(most, held))
+    size_t held = account == &budget->lasting ? 0 : account->held, most = ceiling(budget);
+    if (is_large(account, size) && size > most - MIN(most, held))
         return ops_error_set(error, OPS_TOO_LARGE, NULL,
                              "this needs at least %.1f MiB of memory, but --memory leaves %.1f MiB",
                              ((double)held + (double)size) / MIB, (double)most / MIB);
-    account->is_short = true;
-    if (!account->first_short_at)
-        account->first_short_at = ops_now();
+    if (is_large(account, size))
+        rank(account);
+    if (!account->short_since)
+        account->short_since = ops_now();
     return ops_error_set(error, OPS_NO_MEMORY, NULL,
                          "other requests hold the memory that this one needs; try again shortly");
 }
@@ -78,7 +100,7 @@ static int64_t end_of_patience(const server_account *account)
 {
     if (is_oldest(account))
         return account->deadline;
-    return MIN(account->deadline, account->first_short_at + BRIEF_WAIT);
+    return MIN(account->deadline, account->short_since + BRIEF_WAIT);
 }
 
 static bool wait_for_allowance(server_account *account, size_t size, ops_error *error)
@@ -89,7 +111,7 @@ static bool wait_for_allowance(server_account *account, size_t size, ops_error *
         refuse(account, size, &shortage);
         int64_t until = end_of_patience(account);
         if (shortage.status != OPS_NO_MEMORY || !account->may_block || ops_now() >= until) {
-            account->is_short = false;
+            account->short_since = 0;
             *error = shortage;
             return false;
         }
@@ -163,12 +185,14 @@ server_account server_account_of(server_budget *budget, int64_t deadline)
 
 void server_account_close(server_account *account)
 {
+    account->expects_much = false;
     if (!account->is_ranked)
         return;
     server_budget *budget = account->budget;
     pthread_mutex_lock(&budget->lock);
     TAILQ_REMOVE(&budget->ranking, account, link);
-    account->is_ranked = account->expects_much = account->is_short = false;
+    account->is_ranked = false;
+    account->short_since = 0;
     pthread_cond_broadcast(&budget->changed);
     pthread_mutex_unlock(&budget->lock);
 }
@@ -203,7 +227,7 @@ void *server_account_take_cached(server_account *account, size_t *size)
 bool server_account_may_retry(server_account *account)
 {
     pthread_mutex_lock(&account->budget->lock);
-    bool may_retry = account->is_short && ops_now() < end_of_patience(account);
+    bool may_retry = account->short_since && ops_now() < end_of_patience(account);
     pthread_mutex_unlock(&account->budget->lock);
     return may_retry;
 }
@@ -211,7 +235,7 @@ bool server_account_may_retry(server_account *account)
 bool server_account_should_yield(server_account *account)
 {
     pthread_mutex_lock(&account->budget->lock);
-    bool should_yield = account->held && is_outranked(account);
+    bool should_yield = account->held && is_large(account, 0) && is_outranked(account);
     pthread_mutex_unlock(&account->budget->lock);
     return should_yield;
 }

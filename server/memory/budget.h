@@ -17,13 +17,13 @@ typedef struct server_account {
     ops_memory memory;
     server_budget *budget;
     int64_t deadline;
-    bool expects_much; /* counts as large from its first byte */
+    bool expects_much; /* leaves the reserve alone from its first byte */
     bool may_block;    /* `memory.take` may wait: true on workers */
 
     /* Under the budget's lock. */
     size_t held;
-    bool is_ranked, is_short;
-    int64_t first_short_at;
+    bool is_ranked;
+    int64_t short_since; /* 0 unless it is waiting for memory */
     TAILQ_ENTRY(server_account) link;
 } server_account;
 
@@ -36,7 +36,7 @@ struct server_budget {
     pthread_cond_t changed;
     size_t used; /* by accounts; the cache has some of the rest */
     server_cache cache;
-    TAILQ_HEAD(, server_account) ranking; /* oldest first */
+    TAILQ_HEAD(server_ranking, server_account) ranking; /* those that hold or want much, by age */
 };
 
 typedef struct {

@@ -131,6 +131,10 @@ static bool linger(server_connection *connection)
         return false;
     connection->http = NULL;
     watch(connection, EPOLLIN);
+    if (!connection->is_watched) {
+        close(connection->fd);
+        return false;
+    }
     set_deadline(connection, timeout_of(connection));
     server_connection_note_progress(connection);
     return true;
@@ -145,7 +149,7 @@ static void stop_lingering(server_connection *connection)
 
 static void discard_input(server_connection *connection)
 {
-    static char nowhere[MIB]; /* MSG_TRUNC copies nothing */
+    char nowhere[64 * KIB]; /* MSG_TRUNC copies nothing */
     ssize_t count = recv(connection->fd, nowhere, sizeof nowhere, MSG_TRUNC);
     if (count == 0 || (count < 0 && errno != EAGAIN))
         stop_lingering(connection);
@@ -186,7 +190,8 @@ void server_connection_cut(server_connection *connection)
 
 void server_connection_begin(server_connection *connection)
 {
-    if (!connection->has_first_byte)
+    /* Under TLS, the byte that was seen may have belonged to the handshake. */
+    if (!connection->has_first_byte || connection->loop->server->tls_cert)
         set_deadline(connection, timeout_of(connection));
     connection->has_first_byte = false;
     connection->has_unread_input = true;
@@ -196,6 +201,7 @@ void server_connection_begin(server_connection *connection)
 void server_connection_end(server_connection *connection)
 {
     connection->request = NULL;
+    connection->is_armed = false; /* it is now to be watched for more */
     server_connection_set_busy(connection, false);
     set_deadline(connection, MAX(KEEP_ALIVE, timeout_of(connection)));
     server_connection_note_progress(connection);
@@ -311,14 +317,15 @@ static server_loop *loop_with_longest_idle(server *self)
 void server_connections_relieve(server_loop *loop)
 {
     server *self = loop->server;
-    server_connection *victim;
-    while ((victim = publish_longest_idle(loop)) &&
-           self->open_connections > self->options->max_connections) {
-        server_loop *owner = loop_with_longest_idle(self);
-        if (owner != loop) {
-            server_loop_wake(owner);
+    for (;;) {
+        server_connection *victim = publish_longest_idle(loop);
+        if (self->open_connections <= self->options->max_connections)
             return;
-        }
+        server_loop *owner = loop_with_longest_idle(self);
+        if (owner != loop && owner->longest_idle_since != NEVER)
+            server_loop_wake(owner);
+        if (owner != loop || !victim)
+            return;
         if (loop->now < victim->idle_since + NEWCOMER_GRACE) {
             server_loop_sweep_by(loop, victim->idle_since + NEWCOMER_GRACE);
             return;

@@ -15,6 +15,7 @@
 /* libmicrohttpd zeroes a connection's pool for every request, so a larger one slows small requests
  * more than it speeds large ones. */
 enum { POOL_SIZE = 32 * KIB };
+#define TURN (200 * MICROSECOND)
 
 /* ---- Mail ---- */
 
@@ -71,8 +72,21 @@ static bool has_drained(const server_loop *loop)
     return loop->server->closes_idle_at != NEVER && loop->connection_count == 0;
 }
 
-/* libmicrohttpd is never allowed to wait: given exactly 128 events, it waits for more before
- * serving any. */
+/* True if there is more to do at once. libmicrohttpd moves one piece of each body in a call, and
+ * is never allowed to wait: given exactly 128 events, it waits for more before serving any. */
+static bool serve(server_loop *loop)
+{
+    int64_t end_of_turn = loop->now + TURN;
+    MHD_UNSIGNED_LONG_LONG unused;
+    do {
+        MHD_run(loop->daemon);
+        if (MHD_get_timeout(loop->daemon, &unused) == MHD_NO)
+            return false;
+        loop->now = ops_now();
+    } while (loop->now < end_of_turn && !loop->mail);
+    return true;
+}
+
 static void *run(void *argument)
 {
     server_loop *loop = argument;
@@ -81,12 +95,10 @@ static void *run(void *argument)
     for (;;) {
         int64_t due = server_listener_tend(loop);
         server_connections_tend(loop);
-        MHD_run(loop->daemon);
+        bool has_more = serve(loop);
         server_connections_relieve(loop);
         if (has_drained(loop))
             return NULL;
-        MHD_UNSIGNED_LONG_LONG unused;
-        bool has_more = MHD_get_timeout(loop->daemon, &unused) == MHD_YES;
         await_events(loop, has_more ? 0 : MIN(due, loop->sweeps_at));
     }
 }

@@ -245,8 +245,10 @@ static void write_all(FILE *out, server *self)
     write_each(out, self->metrics, write_histogram);
     write_gauge(out, "opserve_requests_in_flight", "Requests under way, but for this one.",
                 self->requests_in_flight - 1);
-    write_gauge(out, "opserve_requests_queued", "Requests waiting for a thread.",
-                server_workers_queued(&self->computing) + server_workers_queued(&self->waiting));
+    int queued = 0;
+    for (int lane = 0; lane < SERVER_LANE_COUNT; lane++)
+        queued += server_workers_queued(&self->lanes[lane]);
+    write_gauge(out, "opserve_requests_queued", "Requests waiting for a thread.", queued);
     write_gauge(out, "opserve_connections", "Open connections.", self->open_connections);
     write_memory(out, &self->budget);
     write_process(out, self);

@@ -95,16 +95,6 @@ def test_running_and_queued_work_gets_504_and_stops(hasty, connect):
         ask_small(client)
 
 
-def test_small_requests_pass_work_that_fills_every_thread(start_server, connect):
-    server = start_server("--threads", 2, "--timeout", 2, prefix=["nice"])
-    busy = [connect(server, ENDLESS) for _ in range(4)]
-    wait_until(lambda: server.metric("opserve_requests_queued") == 2)
-    assert server.get("/healthz").status == 200
-    check_small(server.post("/ops/gather", SMALL))
-    assert server.metric("opserve_requests_total", status=504) == 0
-    assert [read_reply(one).status for one in busy] == [504] * 4
-
-
 # ---- Many connections ----
 
 

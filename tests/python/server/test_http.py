@@ -101,6 +101,9 @@ def test_nothing_in_a_target_is_cut_off_or_passed_over(server, path, status):
         "Transfer-Encoding: gzip",
         "Transfer-Encoding: chunked\r\nTransfer-Encoding: identity",
         "Content-Length : 2",
+        "Content-Length: two",
+        "Content-Length: -2",
+        "Transfer-Encoding: chunked",
     ],
 )
 def test_ambiguous_framing_is_refused_and_ends_the_connection(server, lines):

@@ -106,13 +106,14 @@ def test_what_does_not_fit_now_is_503_and_small_requests_have_a_reserve(start_se
     call.check(call.post(server))
 
 
-def test_the_oldest_upload_takes_memory_from_a_younger_one_that_has_stalled(start_server):
+@pytest.mark.parametrize("sent", [2, 2 * MIB])
+def test_the_oldest_upload_takes_memory_from_a_younger_one_that_has_stalled(start_server, sent):
     server = start_server("--memory", "32M")
-    with stall(server, 20 * MIB, 2 * MIB) as oldest:
-        wait_until(lambda: held(server) >= 2 * MIB)
+    with stall(server, 20 * MIB, sent) as oldest:
+        wait_until(lambda: server.metric("opserve_requests_in_flight") == 1)
         with stall(server, 20 * MIB, 19 * MIB) as younger:
-            wait_until(lambda: held(server) >= 21 * MIB)
-            oldest.sendall(b" " * (18 * MIB))
+            wait_until(lambda: held(server) >= 19 * MIB + sent)
+            oldest.sendall(padded(20 * MIB)[sent:])
             check_small(read_reply(oldest))
             younger.sendall(b" " * MIB)
             assert read_reply(younger).status == 503

@@ -1,0 +1,118 @@
+"""No request queues behind a slower kind."""
+
+import contextlib
+import gzip
+import json
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from tests.python.server.calls import (
+    ENDLESS,
+    MIB,
+    SMALL,
+    Chain,
+    Rows,
+    ask_small,
+    check_small,
+    data_of,
+    raw,
+)
+from tests.python.serving import read_reply, wait_until
+
+
+def send_each(stack, server, requests):
+    connections = [stack.enter_context(server.socket()) for _ in requests]
+    for connection, request in zip(connections, requests, strict=True):
+        connection.sendall(request)
+    return connections
+
+
+def test_small_and_brief_requests_pass_work_that_fills_every_thread(start_server):
+    server = start_server("--threads", 2, "--timeout", 3)
+    brief = Rows(MIB)
+    with contextlib.ExitStack() as stack:
+        busy = send_each(stack, server, [ENDLESS] * 4)
+        wait_until(lambda: server.metric("opserve_requests_queued") == 2)
+        assert server.get("/healthz").status == 200
+        check_small(server.post("/ops/gather", SMALL))
+        brief.check(brief.post(server))
+        assert server.metric("opserve_requests_total", status=504) == 0
+        assert [read_reply(one).status for one in busy] == [504] * 4
+
+
+def test_requests_that_wait_for_a_driver_take_no_thread_from_the_cpu(start_server):
+    server = start_server("--threads", 1, "--driver", "example")
+    tasks = Path(f"/proc/{server.process.pid}/task").glob("*/children")
+    (driver,) = [int(pid) for task in tasks for pid in task.read_text().split()]
+    long, large = Chain(200), Rows(8 * MIB)
+    with contextlib.ExitStack() as stack:
+        os.kill(driver, signal.SIGSTOP)
+        try:
+            waiting = send_each(stack, server, [raw(path="/ops/gather?backend=example")] * 4)
+            wait_until(lambda: server.metric("opserve_requests_in_flight") == 4)
+            long.check(read_reply(*send_each(stack, server, [long.raw])))
+            large.check(large.post(server))
+        finally:
+            os.kill(driver, signal.SIGCONT)
+        for connection in waiting:
+            check_small(read_reply(connection))
+
+
+def test_work_that_cannot_be_stopped_is_answered_for(start_server):
+    server = start_server("--timeout", 0.25)
+    numbers = gzip.compress(b"1.0000000596046447753906251," * 50_000)  # slow to round
+    body = gzip.compress(b'{"inputs": {"input": [') + numbers * 150 + gzip.compress(b"1]}}")
+    with server.socket() as connection:
+        headers = {"Content-Encoding": "gzip", "X-Request-Id": "mine"}
+        connection.sendall(raw(body, "/ops/sum", headers))
+        reply = read_reply(connection)
+        assert (reply.status, reply.headers["X-Request-Id"]) == (504, "mine"), reply.body
+        assert "still running" in reply.json()["detail"]
+        ask_small(connection)
+    wait_until(lambda: server.metric("opserve_memory_bytes", use="requests") == 0)
+
+
+def save_table(path, rows, value):
+    graph = {
+        "version": 1,
+        "inputs": {"ids": {"dtype": "int64", "shape": [1]}},
+        "nodes": [
+            {
+                "op": "index_select",
+                "inputs": {"input": "table", "index": "ids"},
+                "params": {"dim": 0},
+                "outputs": {"output": "found"},
+            }
+        ],
+        "outputs": ["found"],
+    }
+    table = np.full(rows, value, np.int64)
+    safetensors.numpy.save_file({"table": table}, path, {"opserve.graph": json.dumps(graph)})
+
+
+def test_a_request_waits_for_models_to_load_and_sighup_reloads_them(start_server, tmp_path):
+    def look_up():
+        return data_of(server.post("/models/table", {"inputs": {"ids": [0]}}))
+
+    save_table(tmp_path / "table.safetensors", 8 * MIB, 1)
+    server = start_server("--models", tmp_path, ready=False)
+    assert look_up() == [1]
+    assert server.metric("opserve_memory_bytes", use="models") >= 64 * MIB
+
+    save_table(tmp_path / "next", 1, 2)
+    (tmp_path / "next").rename(tmp_path / "table.safetensors")
+    server.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: look_up() == [2])
+    wait_until(lambda: server.metric("opserve_memory_bytes", use="models") < MIB)
+
+
+def test_it_is_live_but_not_ready_until_its_drivers_are_up(start_server):
+    server = start_server("--driver", "exec:cat >/dev/null", ready=False)
+    check_small(server.post("/ops/gather", SMALL))
+    assert server.get("/healthz").status == 200
+    assert server.get("/readyz").code == "not_ready"
+    assert server.get("/v2/health/ready").status == 503
