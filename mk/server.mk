@@ -4,9 +4,9 @@ SERVER_LIBS += -lgnutls
 
 .PHONY: test-tsan test-metrics bench-service soak
 
-# tests/server/allocation.c makes these fail.
-WRAPPED := -Wl,--wrap=malloc,--wrap=calloc,--wrap=mmap,--wrap=open_memstream,--wrap=pthread_create
-$(BUILD)/tests/server: LINK += $(WRAPPED)
+# tests/server/allocation.c makes these fail, and stuck_work.c makes the last hang.
+WRAPPED := malloc calloc mmap open_memstream pthread_create api_finish
+$(BUILD)/tests/server: LINK += $(foreach name,$(WRAPPED),-Xlinker --wrap=$(name))
 
 # Everything that threads share is instrumented, and built without OpenMP, whose runtime is not.
 # The kernels, which share nothing and take long to compile, come from the ordinary archives.
@@ -25,8 +25,8 @@ $(BUILD)/opserve-tsan: $(TSAN_SOURCES:%.c=$(BUILD)/obj/tsan/%.o) $(API_ARCHIVES)
 
 # ThreadSanitizer cannot run under the address randomisation of recent kernels.
 test-tsan: all $(BUILD)/opserve-tsan $(VENV)/.installed ## run concurrent clients under ThreadSanitizer
-	OPSERVE_BIN=$(abspath $(BUILD)/opserve-tsan) setarch -R $(VENV)/bin/python -m pytest \
-	    tests/python/server -k '$(TSAN_TESTS)'
+	TSAN_OPTIONS=halt_on_error=1 OPSERVE_BIN=$(abspath $(BUILD)/opserve-tsan) \
+	    setarch -R $(VENV)/bin/python -m pytest tests/python/server -k '$(TSAN_TESTS)'
 
 test-metrics: $(BUILD)/opserve $(VENV)/.installed ## check /metrics with promtool
 	@command -v promtool >/dev/null || mk/need prometheus

@@ -22,6 +22,12 @@ static void await_stop(server *running, const sigset_t *signals)
     }
 }
 
+/* The default action would do nothing in a container's first process. */
+static void quit(int number)
+{
+    _Exit(128 + number);
+}
+
 static int serve(const server_options *options)
 {
     /* Left alone, these two rise with use, and freed memory stays with the process. */
@@ -43,6 +49,7 @@ static int serve(const server_options *options)
     await_stop(running, &signals);
 
     /* A second Ctrl-C does not wait for the drain. */
+    signal(SIGINT, quit);
     sigdelset(&signals, SIGINT);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     server_stop(running);

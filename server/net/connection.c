@@ -14,8 +14,6 @@
 #define QUIET (100 * MILLISECOND)
 #define LINGER_PATIENCE (2 * SECOND)
 #define SWEEP_INTERVAL (10 * MILLISECOND) /* at least */
-/* A client gets this long to send its request before it counts as idle. */
-#define NEWCOMER_GRACE (30 * MILLISECOND)
 
 static int64_t timeout_of(const server_connection *connection)
 {
@@ -314,6 +312,17 @@ static server_loop *loop_with_longest_idle(server *self)
     return found;
 }
 
+/* How long a client gets to send its request before it may be dropped. With every other
+ * connection busy it is the only candidate, and may be a probe, so short of a flood it gets more.
+ */
+static int64_t grace_of_newcomer(const server *self)
+{
+    enum { FEW = 16 };
+    int limit = self->options->max_connections;
+    bool is_alone = self->busy_connections >= limit && self->open_connections <= limit + FEW;
+    return is_alone ? SECOND : 30 * MILLISECOND;
+}
+
 void server_connections_relieve(server_loop *loop)
 {
     server *self = loop->server;
@@ -326,8 +335,9 @@ void server_connections_relieve(server_loop *loop)
             server_loop_wake(owner);
         if (owner != loop || !victim)
             return;
-        if (loop->now < victim->idle_since + NEWCOMER_GRACE) {
-            server_loop_sweep_by(loop, victim->idle_since + NEWCOMER_GRACE);
+        int64_t droppable_at = victim->idle_since + grace_of_newcomer(self);
+        if (loop->now < droppable_at) {
+            server_loop_sweep_by(loop, droppable_at);
             return;
         }
         server_connection_cut(victim);

@@ -1,7 +1,7 @@
 """Requests of a chosen size or cost, with their right answers."""
 
 import json
-import socket
+import select
 
 import numpy as np
 import safetensors.numpy
@@ -53,17 +53,11 @@ def is_closed(connection):
         return True
 
 
-def is_open(connection):
-    timeout = connection.gettimeout()
-    connection.setblocking(False)
-    try:
-        return connection.recv(1, socket.MSG_PEEK) != b""
-    except BlockingIOError:
-        return True
-    except ConnectionError:
-        return False
-    finally:
-        connection.settimeout(timeout)
+def is_silent(connection):
+    """Whether it is open, with nothing to read."""
+    watcher = select.poll()
+    watcher.register(connection, select.POLLIN)
+    return not watcher.poll(0)
 
 
 class Rows:

@@ -18,10 +18,11 @@ from tests.python.server.calls import (
     Chain,
     Rows,
     ask_small,
+    broadcast,
     check_small,
     head,
     is_closed,
-    is_open,
+    is_silent,
     raw,
 )
 from tests.python.serving import PATIENCE, Server, read_reply, wait_until
@@ -65,7 +66,7 @@ def test_slow_senders_are_disconnected_though_they_keep_sending(hasty, connect):
     ]
     silent = connect(hasty)
     give_up = time.monotonic() + 30
-    while dribblers := [one for one in dribblers if is_open(one)]:
+    while dribblers := [one for one in dribblers if is_silent(one)]:
         assert time.monotonic() < give_up
         for one in dribblers:
             with contextlib.suppress(ConnectionError):
@@ -75,8 +76,8 @@ def test_slow_senders_are_disconnected_though_they_keep_sending(hasty, connect):
 
 
 def test_a_slow_reader_is_disconnected(hasty, connect):
-    call = Rows(16 * MIB)
-    reader = connect(hasty, call.raw)
+    accept = {"Accept": "application/x-safetensors"}
+    reader = connect(hasty, raw(broadcast(2000, 2000), "/ops/where", accept))
     reader.recv(1, socket.MSG_PEEK)
     await_in_flight(hasty, 0)
     with pytest.raises((ConnectionError, http.client.IncompleteRead)):

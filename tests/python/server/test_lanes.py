@@ -1,7 +1,6 @@
 """No request queues behind a slower kind."""
 
 import contextlib
-import gzip
 import json
 import os
 import signal
@@ -16,12 +15,12 @@ from tests.python.server.calls import (
     SMALL,
     Chain,
     Rows,
-    ask_small,
     check_small,
     data_of,
+    is_silent,
     raw,
 )
-from tests.python.serving import read_reply, wait_until
+from tests.python.serving import Server, read_reply, wait_until
 
 
 def send_each(stack, server, requests):
@@ -31,17 +30,23 @@ def send_each(stack, server, requests):
     return connections
 
 
-def test_small_and_brief_requests_pass_work_that_fills_every_thread(start_server):
-    server = start_server("--threads", 2, "--timeout", 3)
-    brief = Rows(MIB)
-    with contextlib.ExitStack() as stack:
+def test_small_and_brief_requests_pass_work_that_fills_every_thread():
+    server, brief = Server("--threads", 2), Rows(MIB)
+    with server.folder, contextlib.ExitStack() as stack:
+        stack.callback(server.process.kill)
         busy = send_each(stack, server, [ENDLESS] * 4)
         wait_until(lambda: server.metric("opserve_requests_queued") == 2)
         assert server.get("/healthz").status == 200
         check_small(server.post("/ops/gather", SMALL))
         brief.check(brief.post(server))
-        assert server.metric("opserve_requests_total", status=504) == 0
-        assert [read_reply(one).status for one in busy] == [504] * 4
+        assert all(map(is_silent, busy))
+
+        def has_ended_on_ctrl_c():  # the second does not wait for the drain
+            server.process.send_signal(signal.SIGINT)
+            return server.process.poll() is not None
+
+        wait_until(has_ended_on_ctrl_c)
+        assert server.process.returncode == 128 + signal.SIGINT
 
 
 def test_requests_that_wait_for_a_driver_take_no_thread_from_the_cpu(start_server):
@@ -60,20 +65,6 @@ def test_requests_that_wait_for_a_driver_take_no_thread_from_the_cpu(start_serve
             os.kill(driver, signal.SIGCONT)
         for connection in waiting:
             check_small(read_reply(connection))
-
-
-def test_work_that_cannot_be_stopped_is_answered_for(start_server):
-    server = start_server("--timeout", 0.25)
-    numbers = gzip.compress(b"1.0000000596046447753906251," * 50_000)  # slow to round
-    body = gzip.compress(b'{"inputs": {"input": [') + numbers * 150 + gzip.compress(b"1]}}")
-    with server.socket() as connection:
-        headers = {"Content-Encoding": "gzip", "X-Request-Id": "mine"}
-        connection.sendall(raw(body, "/ops/sum", headers))
-        reply = read_reply(connection)
-        assert (reply.status, reply.headers["X-Request-Id"]) == (504, "mine"), reply.body
-        assert "still running" in reply.json()["detail"]
-        ask_small(connection)
-    wait_until(lambda: server.metric("opserve_memory_bytes", use="requests") == 0)
 
 
 def save_table(path, rows, value):
