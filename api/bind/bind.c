@@ -47,26 +47,79 @@ static void note_uses(const ops_node *node, input_use *uses, int input_count)
     }
 }
 
-static bool read_inputs(api_exchange *exchange, ops_graph *graph, const cJSON **sources)
+static bool read_input(api_exchange *exchange, int index, const input_use *use, ops_graph *graph)
+{
+    api_input *input = &exchange->call->inputs[index];
+    api_tensor_reader reader = reader_for(exchange, input);
+    reader.allowed = OPS_ALL_DTYPES & ~use->refused;
+    reader.takes_scalar = use->is_operand && !use->is_tensor;
+    if (input->json && !api_json_read_tensor(&reader, input->json, &input->tensor))
+        return false;
+    graph->slots[index].tensor = input->tensor;
+    return true;
+}
+
+static bool is_inferred_int64(const api_input *input)
+{
+    return input->json && input->tensor.dtype == OPS_INT64 && !api_json_get(input->json, "dtype");
+}
+
+static bool may_be_float(const api_input *input, const input_use *use)
+{
+    return !input->tensor.is_scalar && !ops_dtype_in(OPS_FLOAT32, use->refused);
+}
+
+/* Some ops allow integers only at times: mm if both inputs are, softmax with a `dtype`. Otherwise
+ * [1, 2] must stand for floats there too, since that is how JavaScript writes them. */
+static bool read_integers_as_floats(api_exchange *exchange, const input_use *uses, ops_graph *graph)
+{
+    const api_call *call = exchange->call;
+    ops_dtype_set others = 0;
+    for (int i = 0; i < call->input_count; i++)
+        if (may_be_float(&call->inputs[i], &uses[i]) && !is_inferred_int64(&call->inputs[i]))
+            others |= OPS_ONLY(call->inputs[i].tensor.dtype);
+    if (others && others != OPS_ONLY(OPS_FLOAT32) && others != OPS_ONLY(OPS_FLOAT64))
+        return false;
+
+    input_use use = {.refused = ~(others ? others : OPS_ONLY(OPS_FLOAT32) | OPS_ONLY(OPS_FLOAT64))};
+    bool changed = false;
+    for (int i = 0; i < call->input_count; i++) {
+        if (!may_be_float(&call->inputs[i], &uses[i]) || !is_inferred_int64(&call->inputs[i]))
+            continue;
+        if (!read_input(exchange, i, &use, graph))
+            return false;
+        changed = true;
+    }
+    return changed;
+}
+
+static bool read_and_plan(api_exchange *exchange, ops_graph *graph, const cJSON **sources)
 {
     api_call *call = exchange->call;
     input_use *uses = ops_arena_new(exchange->arena, input_use, (size_t)call->input_count);
-    if (!uses)
+    ops_plan *plan = ops_arena_alloc(exchange->arena, sizeof *plan);
+    if (!uses || !plan)
         return api_fail_memory(exchange);
     for (int node = 0; node < graph->node_count; node++)
         note_uses(&graph->nodes[node], uses, call->input_count);
-
     for (int i = 0; i < call->input_count; i++) {
-        api_input *input = &call->inputs[i];
-        api_tensor_reader reader = reader_for(exchange, input);
-        reader.allowed = OPS_ALL_DTYPES & ~uses[i].refused;
-        reader.takes_scalar = uses[i].is_operand && !uses[i].is_tensor;
-        if (input->json && !api_json_read_tensor(&reader, input->json, &input->tensor))
+        sources[i] = call->inputs[i].json;
+        if (!read_input(exchange, i, &uses[i], graph))
             return false;
-        graph->slots[i].tensor = input->tensor;
-        sources[i] = input->json;
     }
-    return true;
+
+    call->plan = plan;
+    ops_error error, again;
+    if (ops_plan_graph(plan, graph, exchange->arena, &error))
+        return true;
+    if (call->target == API_OP && error.status == OPS_INVALID_DTYPE &&
+        read_integers_as_floats(exchange, uses, graph)) {
+        if (ops_plan_graph(plan, graph, exchange->arena, &again))
+            return true;
+        error = again.status == OPS_INVALID_DTYPE ? error : again;
+    }
+    return exchange->arena->error.status == OPS_OK ? api_fail_call(exchange, &error)
+                                                   : api_fail_memory(exchange);
 }
 
 static bool bind_op(api_exchange *exchange, ops_graph *graph, const cJSON ***sources)
@@ -101,9 +154,8 @@ bool api_bind(api_exchange *exchange)
 {
     api_call *call = exchange->call;
     ops_graph *graph = ops_arena_alloc(exchange->arena, sizeof *graph);
-    ops_plan *plan = ops_arena_alloc(exchange->arena, sizeof *plan);
     ops_slot *slots = ops_arena_alloc(exchange->arena, (size_t)call->input_count * sizeof *slots);
-    if (!graph || !plan || !slots)
+    if (!graph || !slots)
         return api_fail_memory(exchange);
     *graph = (ops_graph){.slots = slots, .slot_count = call->input_count};
     for (int i = 0; i < call->input_count; i++) {
@@ -112,12 +164,7 @@ bool api_bind(api_exchange *exchange)
     }
 
     const cJSON **sources = NULL;
-    if (!(call->target == API_OP ? bind_op : bind_graph)(exchange, graph, &sources) ||
-        !read_inputs(exchange, graph, sources))
-        return false;
-    ops_error error;
-    call->plan = plan;
-    if (!ops_plan_graph(plan, graph, exchange->arena, &error))
-        return api_fail_call(exchange, &error);
-    return api_check_precision(exchange, sources) && api_check_out(exchange);
+    return (call->target == API_OP ? bind_op : bind_graph)(exchange, graph, &sources) &&
+           read_and_plan(exchange, graph, sources) && api_check_precision(exchange, sources) &&
+           api_check_out(exchange);
 }

@@ -11,7 +11,7 @@
 #include "api/exchange.h"
 
 enum {
-    /* Bytes of a request's JSON, tensor data and spacing aside. A value counts for at least 8. */
+    /* Bytes of a request's JSON, tensor data and spacing aside. Each value counts for 8 more. */
     API_MAX_ENVELOPE = 2 << 20,
     API_MAX_JSON_DEPTH = 64,
 };

@@ -7,7 +7,7 @@
 #include "api/number/decimal.h"
 #include "api/number/words.h"
 
-enum { LEAST_CHARGE = 8, FEW_KEYS = 8 };
+enum { NODE_CHARGE = 8, FEW_KEYS = 8 };
 
 typedef struct {
     api_json_text text;
@@ -62,8 +62,11 @@ static void *allocate(parser *self, size_t size)
 static bool charge(parser *self, size_t size, const place *here)
 {
     self->charged += size;
-    return self->charged <= self->limit ||
-           api_fail(self->problem, API_BODY_TOO_LARGE, pointer_of(here).text,
+    if (self->charged <= self->limit)
+        return true;
+    while (here->depth > 1)
+        here = here->parent;
+    return api_fail(self->problem, API_BODY_TOO_LARGE, pointer_of(here).text,
                     "%s has more than %zu bytes of JSON besides the data of its \"inputs\"",
                     self->text.what, self->limit);
 }
@@ -210,7 +213,7 @@ static bool check_keys_differ(parser *self, const place *here, const cJSON *obje
 /* As cJSON links them: the first child's `prev` is the last. */
 static cJSON *append_child(parser *self, const place *here, cJSON *parent)
 {
-    cJSON *child = charge(self, LEAST_CHARGE, here) ? allocate(self, sizeof *child) : NULL;
+    cJSON *child = charge(self, NODE_CHARGE, here) ? allocate(self, sizeof *child) : NULL;
     if (!child)
         return NULL;
     *child = (cJSON){0};
