@@ -157,6 +157,9 @@ bool api_writer_finish(api_writer *writer, const char *content_type)
 {
     if (writer->failed || !close_piece(writer))
         return false;
+    /* Trees are built without checks, so one that is missing leaves no other trace. */
+    if (writer->exchange->arena->error.status != OPS_OK)
+        return fail_memory(writer);
     api_reply *reply = &writer->exchange->reply;
     reply->status = 200;
     reply->content_type = content_type;

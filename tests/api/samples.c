@@ -25,7 +25,7 @@ const api_call *test_bound_example(const ops_op *op, ops_arena *arena)
     return exchange.call;
 }
 
-static api_bytes join(const api_bytes *pieces, int count, ops_arena *arena)
+api_bytes test_join(const api_bytes *pieces, int count, ops_arena *arena)
 {
     char *joined = ops_arena_alloc(arena, ROOM), *at = joined;
     for (int i = 0; i < count; i++) {
@@ -86,7 +86,7 @@ static api_bytes write_file(const api_call *call, int first, api_metadata metada
         if (!call->inputs[i].tensor.is_scalar)
             file.tensors[file.tensor_count++] =
                 (api_named_tensor){call->inputs[i].name, call->inputs[i].tensor};
-    return join(api_write_safetensors(&file, arena), file.tensor_count + 1, arena);
+    return test_join(api_write_safetensors(&file, arena), file.tensor_count + 1, arena);
 }
 
 static api_bytes as_safetensors(const api_call *call, ops_arena *arena)
@@ -154,7 +154,7 @@ static api_bytes as_v2(const api_call *call, size_t *json_length, ops_arena *are
     pieces[0] = api_json_print(request, arena);
     if (json_length)
         *json_length = pieces[0].size;
-    return join(pieces, call->input_count + 1, arena);
+    return test_join(pieces, call->input_count + 1, arena);
 }
 
 test_request test_sample(const ops_op *op, test_form form, ops_arena *arena)

@@ -22,3 +22,6 @@ api_bytes test_sample_model(const ops_op *op, ops_arena *arena);
 
 /* The example, decoded and bound. */
 const api_call *test_bound_example(const ops_op *op, ops_arena *arena);
+
+/* At most 64 KiB. */
+api_bytes test_join(const api_bytes *pieces, int count, ops_arena *arena);
