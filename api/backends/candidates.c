@@ -65,6 +65,7 @@ static bool add_candidate(api_placement *placement, api_candidate candidate)
 
 static bool add_every_backend(api_placement *placement)
 {
+    api_settle_drivers(placement->exchange->service->backends);
     bool ok = add_candidate(placement, (api_candidate){0});
     api_backend_cursor cursor = {placement->exchange->service->backends};
     for (const api_backend *backend; ok && (backend = api_next_backend(&cursor));)

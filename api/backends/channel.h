@@ -28,6 +28,8 @@ typedef struct api_channel {
     /* After any failure but the arena's, the channel is broken. */
     bool (*send)(struct api_channel *channel, api_trip *trip, api_problem *problem);
     void (*give_back)(struct api_channel *channel, api_channel_health health);
+    /* In the server's first seconds, waits for the driver's first start to succeed or fail. */
+    void (*settle)(struct api_channel *channel);
     /* Why the driver is not up, or "". Never waits. */
     api_pointer (*trouble)(struct api_channel *channel);
 

@@ -120,6 +120,13 @@ bool api_describe_driver(api_backends *registry, int index, int64_t deadline, ap
     return true;
 }
 
+void api_settle_drivers(const api_backends *registry)
+{
+    for (int i = 0; registry && i < registry->driver_count; i++)
+        if (!registry->drivers[i].is_described)
+            registry->drivers[i].channel->settle(registry->drivers[i].channel);
+}
+
 /* ---- Names ---- */
 
 const api_backend *api_next_backend(api_backend_cursor *cursor)
@@ -260,6 +267,7 @@ static void list_driver(cJSON *list, const api_backends *registry, const api_dri
 bool api_list_backends(api_exchange *exchange)
 {
     const api_backends *registry = exchange->service->backends;
+    api_settle_drivers(registry);
     cJSON *reply = cJSON_CreateObject();
     cJSON *list = cJSON_AddArrayToObject(reply, "backends");
     char device[40];

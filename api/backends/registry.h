@@ -29,6 +29,9 @@ typedef struct api_backends {
     api_driver drivers[];
 } api_backends;
 
+/* Before listing every backend: gives drivers that were just started a moment. Takes NULL. */
+void api_settle_drivers(const api_backends *registry);
+
 /* Visits the described backends: start with `{.registry = ...}`, which may be NULL. */
 typedef struct {
     const api_backends *registry;

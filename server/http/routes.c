@@ -31,7 +31,7 @@ static const server_route routes[] = {
     {"GET", "/ops/{name}", api_describe_op},
     {"GET", "/models", api_list_models, .needs_models = true},
     {"GET", "/models/{name}", api_describe_model, .needs_models = true},
-    {"GET", "/backends", api_list_backends},
+    {"GET", "/backends", api_list_backends, .is_slow = true},
     {"GET", "/openapi.json", api_openapi, .is_slow = true},
 
     {"GET", "/v2", api_v2_server},

@@ -12,6 +12,7 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
 
+#define USUAL_START (3 * SECOND)
 #define START_LIMIT (60 * SECOND)
 #define STOP_LIMIT SECOND
 #define FIRST_PAUSE (100 * MILLISECOND)
@@ -78,6 +79,16 @@ static void give_back(api_channel *channel, api_channel_health health)
     if (health == API_CHANNEL_BROKEN)
         server_signal(&keeper->process, SIGKILL);
     set_state(keeper, health == API_CHANNEL_BROKEN ? SERVER_DRIVER_DOWN : keeper->state);
+    pthread_mutex_unlock(&keeper->lock);
+}
+
+static void settle(api_channel *channel)
+{
+    server_keeper *keeper = (server_keeper *)channel;
+    pthread_mutex_lock(&keeper->lock);
+    while (keeper->state != SERVER_DRIVER_UP && keeper->failures == 0 &&
+           await_change(keeper, keeper->created_at + USUAL_START))
+        continue;
     pthread_mutex_unlock(&keeper->lock);
 }
 
@@ -200,9 +211,10 @@ static bool find_program(server_keeper *keeper, const char *name)
 bool server_init_keeper(server_keeper *keeper, const char *spec, int index)
 {
     *keeper = (server_keeper){
-        .channel = {keeper->name, take, send_message, give_back, trouble},
+        .channel = {keeper->name, take, send_message, give_back, settle, trouble},
         .argv = {keeper->program},
         .index = index,
+        .created_at = ops_now(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
@@ -230,15 +242,6 @@ bool server_start_keeper(server_keeper *keeper, struct api_backends *registry)
     if (!keeper->has_thread)
         warnx("cannot start a thread for driver %s", keeper->name);
     return keeper->has_thread;
-}
-
-void server_await_keeper(server_keeper *keeper, int64_t deadline)
-{
-    pthread_mutex_lock(&keeper->lock);
-    while (keeper->state != SERVER_DRIVER_UP && keeper->failures == 0 &&
-           await_change(keeper, deadline))
-        continue;
-    pthread_mutex_unlock(&keeper->lock);
 }
 
 void server_stop_keeper(server_keeper *keeper)

@@ -14,6 +14,7 @@ typedef struct {
     char *argv[4];
     struct api_backends *registry;
     int index;
+    int64_t created_at;
     pthread_t thread;
     bool has_thread;
 
@@ -32,9 +33,6 @@ typedef struct {
 bool server_init_keeper(server_keeper *keeper, const char *spec, int index);
 
 bool server_start_keeper(server_keeper *keeper, struct api_backends *registry);
-
-/* Waits until the first start has succeeded or failed, or until the deadline. */
-void server_await_keeper(server_keeper *keeper, int64_t deadline);
 
 /* Returns once the process and the thread have ended. May be called again. */
 void server_stop_keeper(server_keeper *keeper);

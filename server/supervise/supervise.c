@@ -3,12 +3,9 @@
 #include <err.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "ops/core/parallel.h"
 #include "server/supervise/keeper.h"
-
-/* Most drivers are up by then, so that the first request finds their backends. */
-#define STARTUP_WAIT INT64_C(2000000000)
 
 struct server_drivers {
     struct api_backends *registry;
@@ -35,9 +32,9 @@ static bool start_all(server_drivers *drivers, const char *const *specs, int cou
         if (!server_start_keeper(&drivers->keepers[i], drivers->registry))
             return false;
 
-    int64_t deadline = ops_now() + STARTUP_WAIT;
-    for (int i = 0; i < count; i++)
-        server_await_keeper(&drivers->keepers[i], deadline);
+    /* A misspelt --backend should stop the start, and only the drivers can tell. */
+    for (int i = 0; default_backends && strcmp(default_backends, "cpu") != 0 && i < count; i++)
+        drivers->channels[i]->settle(drivers->channels[i]);
     api_problem problem;
     if (api_check_backends(drivers->registry, &problem) || problem.kind == API_NOT_READY)
         return true;

@@ -7,8 +7,8 @@ typedef struct server_drivers server_drivers;
 
 /* Starts a driver for each of `specs` (the values of --driver), and sets `service->backends` if
  * there is one. `default_backends` is the value of --backend, or NULL. Both must outlive the
- * result. Waits up to 2 s for them. NULL, with the reason on standard error, if an option is wrong.
- */
+ * result. Waits, for a few seconds at most, only to check a --backend. NULL, with the reason on
+ * standard error, if an option is wrong. */
 server_drivers *server_start_drivers(const char *const *specs, int count,
                                      const char *default_backends, api_service *service);
 

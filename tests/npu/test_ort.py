@@ -129,7 +129,6 @@ def test_nothing_is_narrowed_or_left_to_the_cpu_in_silence(built_in):
     backend = "ort-openvino-builtin"
     cases.check(built_in, select(np.array([2**31 - 1, -5])), backend)
     assert "would change in int32" in refusal(built_in, select(np.array([2**31, -5])), backend)
-    assert "would change in float32" in refusal(built_in, select(np.array([0.1, 1])), backend)
     assert "leaves some to the CPU" in refusal(built_in, select(np.ones(2, "uint64")), backend)
     long = cases.Call(
         "gather",

@@ -92,6 +92,20 @@ def test_a_hung_driver_delays_nothing_on_cpu_or_on_other_drivers(start_server, m
         assert [request.result().status for request in [hung, *queued]] == [502] + [200] * 5
 
 
+def test_only_requests_for_a_driver_wait_for_its_start(start_server, moody, tmp_path):
+    gate = tmp_path / "gate"
+    os.mkfifo(gate)
+    slow = f"exec:read _ < {gate}; {moody.spec.removeprefix('exec:')}"
+    server = start_server("--driver", slow, ready=False)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        waiting = pool.submit(gather, server, "plain")
+        ok(gather(server, "cpu"))
+        assert (server.get("/readyz").status, waiting.done()) == (503, False)
+        gate.write_text("go\n")
+        ok(waiting.result())
+    assert server.get("/readyz").status == 200
+
+
 def test_a_driver_that_dies_while_idle_costs_nothing(start_server, moody):
     server = start_server("--driver", moody.spec)
     os.kill(moody.messages("describe")[0]["pid"], signal.SIGKILL)
