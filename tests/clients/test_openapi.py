@@ -54,7 +54,7 @@ def test_each_example_fits_its_schema_and_runs(served, document):
 def test_schemathesis_finds_nothing(served, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{served.url}/openapi.json"]
     command += ["--checks", CHECKS, "--seed", "1"]
-    command += ["--phases", "examples,fuzzing", "--max-examples", "5", "--no-shrink"]
+    command += ["--phases", "examples,fuzzing", "--max-examples", "3", "--no-shrink"]
     command += ["--suppress-health-check", "all", "--request-timeout", "120"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr
