@@ -5,10 +5,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "api/endpoints.h"
 #include "api/json/tensor.h"
 #include "api/number/lists.h"
-#include "ops/core/map.h"
-#include "ops/core/tensor.h"
+#include "ops/core/kernel.h"
 
 enum { COUNT = 1 << 15, REPEATS = 25, ROOM = 64 * COUNT };
 
@@ -118,10 +118,48 @@ static void measure(const workload *work)
     printf("%-22s %6.1f %6.1f\n", work->name, reading / COUNT, writing / COUNT);
 }
 
+/* One block that is used again and again, as the server's are. */
+static void *take_block(ops_memory *memory, size_t *size, ops_error *error)
+{
+    static _Alignas(OPS_ALIGNMENT) char block[1 << 20];
+    (void)memory, (void)error;
+    *size = sizeof block;
+    return block;
+}
+
+static void keep_block(ops_memory *memory, void *block, size_t size)
+{
+    (void)memory, (void)block, (void)size;
+}
+
+static void measure_small_request(void)
+{
+    enum { REQUESTS = 2000 };
+    static char body[1024] = OPS_EXAMPLE({"inputs": {"input": {"dtype": "float32", "shape": [2, 5], "data": [0.41940832, -0.4819588, 0.9527381, 1.0361648, 0.5, -1.18, 0.7731, 2.0417, 0.0625, -0.33333334]}, "index": {"dtype": "int64", "shape": [2, 5], "data": [0, 4, 2, 1, 3, 3, 3, 0, 1, 2]}}, "params": {"dim": 1}});
+    ops_memory memory = {take_block, keep_block};
+    double best = INFINITY;
+    for (int i = 0; i < REPEATS; i++) {
+        double start = now();
+        for (int request = 0; request < REQUESTS; request++) {
+            ops_arena arena = {&memory};
+            api_exchange exchange = {&(api_service){sizeof body},
+                                     {"gather", .body = body, .body_size = strlen(body)},
+                                     &arena};
+            if (api_begin(&exchange, api_run_op))
+                exit(EXIT_FAILURE);
+            api_finish(&exchange);
+            api_end(&exchange);
+        }
+        best = fmin(best, now() - start);
+    }
+    printf("a whole 2x5 gather %17.0f\n", best / REQUESTS);
+}
+
 int main(void)
 {
     printf("%-22s %6s %6s\n", ops_isa_name(), "read", "write");
     for (int i = 0; i < OPS_LENGTH(workloads); i++)
         measure(&workloads[i]);
+    measure_small_request();
     return EXIT_SUCCESS;
 }
