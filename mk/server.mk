@@ -15,7 +15,7 @@ TSAN_SOURCES := $(call sources,server api ops/core ops/graph, \
                   -not -path 'server/drivers/*' -not -name '*_loops.c')
 TSAN_TESTS := workload or lanes or oldest or gets_504 or longest_idle or under_load
 
-$(BUILD)/obj/tsan/%.o: override OPENMP =
+$(BUILD)/obj/tsan/%.o: override OPENMP = -fopenmp-simd
 $(BUILD)/obj/tsan/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(TSAN_FLAGS) -c $< -o $@

@@ -9,5 +9,5 @@ def test_promtool_accepts_the_metrics(start_server):
     server = start_server(*FLAGS, "--access-log")
     run_clients(server, 1, lambda client: client.counts.total() < 50)
     page = server.get("/metrics").body
-    assert b'status="413"' in page
+    assert b'op="index_select"' in page
     subprocess.run(["promtool", "check", "metrics"], input=page, check=True)
