@@ -44,16 +44,16 @@ static bool add_candidate(api_placement *placement, api_candidate candidate)
 {
     ops_arena *arena = placement->exchange->arena;
     api_backend_name name;
-    int length = snprintf(name.text, sizeof name.text, "%s%s%s",
-                          candidate.backend ? candidate.backend->name : API_CPU,
-                          candidate.variant ? "-" : "", candidate.variant ? candidate.variant : "");
+    char *end = stpcpy(name.text, candidate.backend ? candidate.backend->name : API_CPU);
+    if (candidate.variant)
+        end = stpcpy(stpcpy(end, "-"), candidate.variant);
     int count = placement->candidate_count;
     for (int i = 0; i < count; i++)
         if (strcmp(placement->candidates[i].name, name.text) == 0)
             return true;
 
     api_candidate *longer = ops_arena_new(arena, api_candidate, count + 1);
-    candidate.name = ops_arena_text(arena, name.text, (size_t)length);
+    candidate.name = ops_arena_text(arena, name.text, (size_t)(end - name.text));
     if (!longer || !candidate.name)
         return api_fail_memory(placement->exchange);
     for (int i = 0; i < count; i++)

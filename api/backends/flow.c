@@ -1,8 +1,6 @@
 #include "api/backends/flow.h"
 
-#include <stdio.h>
-#include <string.h>
-
+#include "api/json/envelope.h"
 #include "ops/core/kernel.h"
 
 enum { SLOT_NAME_SIZE = 16 };
@@ -150,7 +148,8 @@ static int add_slot(part_cutter *cutter, int origin, ops_slot_role role)
     ops_graph *graph = &cutter->part->graph;
     int index = graph->slot_count++;
     char *name = cutter->names + (size_t)index * SLOT_NAME_SIZE;
-    snprintf(name, SLOT_NAME_SIZE, "t%d", index);
+    name[0] = 't';
+    *api_format_int64(name + 1, index) = '\0';
     graph->slots[index] = (ops_slot){name, role, *value_of(cutter->flow, origin)};
     cutter->part->origins[index] = origin;
     if (!graph->slots[index].tensor.is_scalar)

@@ -8,7 +8,7 @@
 #include "api/endpoints.h"
 #include "ops/core/tensor.h"
 
-enum { MAX_DESCRIPTION = 1 << 20, MAX_WORD = 38 };
+enum { MAX_DESCRIPTION = 1 << 20 };
 
 api_backends *api_backends_new(api_channel *const *channels, int count, const char *defaults)
 {
@@ -38,7 +38,7 @@ static bool is_word(const char *text)
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
     size_t length = text ? strspn(text, allowed) : 0;
-    return length > 0 && length <= MAX_WORD && text[length] == '\0';
+    return length > 0 && length <= API_MAX_WORD && text[length] == '\0';
 }
 
 static bool are_words(const cJSON *list)
@@ -70,7 +70,7 @@ static bool read_backend(const cJSON *json, api_channel *channel, api_backend *b
         return api_fail_driver(problem, channel,
                                "described backend %s, but names, variants and memory modes are 1 "
                                "to %d letters, digits and \"-._\", and \"cpu\" is taken",
-                               api_json_describe(api_json_get(json, "name")).text, MAX_WORD);
+                               api_json_describe(api_json_get(json, "name")).text, API_MAX_WORD);
     return backend->device ||
            api_fail_driver(problem, channel, "described %s with no `device`", backend->name);
 }

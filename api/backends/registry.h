@@ -40,9 +40,11 @@ typedef struct {
 
 const api_backend *api_next_backend(api_backend_cursor *cursor);
 
-/* A name from a list, cut short if it is too long to be any backend's. */
+enum { API_MAX_WORD = 38 }; /* the length of a backend's name, a variant or a memory mode */
+
+/* NAME or NAME-VARIANT. A longer one is cut short, yet left too long to be any backend's. */
 typedef struct {
-    char text[80];
+    char text[2 * API_MAX_WORD + 4];
 } api_backend_name;
 
 /* Takes the next name off `*list`, which is NULL after the last. */

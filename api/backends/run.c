@@ -1,5 +1,4 @@
 /* Running a graph in groups of neighbouring nodes, each on the first backend that takes it. */
-#include <stdio.h>
 #include <string.h>
 
 #include "api/backends/placement.h"
@@ -70,8 +69,8 @@ static bool run_group(api_placement *placement, int *next)
 
 static void append(char *text, size_t size, const char *separator, const char *more)
 {
-    size_t used = strlen(text);
-    snprintf(text + used, size - used, "%s%s", used ? separator : "", more);
+    strncat(text, text[0] ? separator : "", size - strlen(text) - 1);
+    strncat(text, more, size - strlen(text) - 1);
 }
 
 static void report_timing(cJSON *report, const api_driver_timing *timing)
