@@ -58,7 +58,7 @@ static void add_list_input(cJSON *group, const ops_arg *arg)
 static void add_argument(cJSON *group, const ops_arg *arg)
 {
     cJSON *schema = add_reference(MEMBER(group, "properties"), arg->name, kind_schemas[arg->kind]);
-    api_add_default(schema, arg);
+    api_add_param(schema, "default", arg, &arg->fallback);
     if (arg->choices) {
         api_add_words(schema, "enum", arg->choices);
         cJSON_AddItemToArray(MEMBER(schema, "enum"), cJSON_CreateNull());

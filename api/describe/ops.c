@@ -16,7 +16,7 @@ static const char *const kind_names[] = {
     [OPS_ARG_REALS] = "float list",
 };
 
-static void add_scalar(cJSON *parent, const char *key, ops_scalar scalar)
+void api_add_scalar(cJSON *parent, const char *key, ops_scalar scalar)
 {
     if (scalar.dtype == OPS_BOOL)
         cJSON_AddBoolToObject(parent, key, scalar.integer != 0);
@@ -33,10 +33,8 @@ static void add_reals(cJSON *parent, const char *key, ops_reals reals)
         api_json_add_double(array, NULL, reals.at[i]);
 }
 
-void api_add_default(cJSON *parent, const ops_arg *arg)
+void api_add_param(cJSON *parent, const char *key, const ops_arg *arg, const ops_value *value)
 {
-    const char *key = "default";
-    const ops_value *value = &arg->fallback;
     if (!value->given)
         return;
     switch (arg->kind) {
@@ -47,7 +45,7 @@ void api_add_default(cJSON *parent, const ops_arg *arg)
         api_json_add_double(parent, key, value->real);
         break;
     case OPS_ARG_SCALAR:
-        add_scalar(parent, key, value->scalar);
+        api_add_scalar(parent, key, value->scalar);
         break;
     case OPS_ARG_FLAG:
         cJSON_AddBoolToObject(parent, key, value->flag);
@@ -67,7 +65,7 @@ void api_add_default(cJSON *parent, const ops_arg *arg)
     case OPS_ARG_TENSOR:
     case OPS_ARG_OPERAND:
     case OPS_ARG_TENSORS:
-        break; /* an input that is left out is simply absent */
+        break;
     }
 }
 
@@ -102,7 +100,7 @@ static void describe_arg(cJSON *object, const ops_arg *arg)
     api_json_add_text(object, "in", ops_is_input(arg) ? "inputs" : "params");
     api_json_add_text(object, "kind", kind_names[arg->kind]);
     cJSON_AddBoolToObject(object, "optional", arg->optional);
-    api_add_default(object, arg);
+    api_add_param(object, "default", arg, &arg->fallback);
     if (arg->dtypes)
         api_add_dtypes(object, "dtypes", arg->dtypes);
     if (arg->choices)

@@ -70,7 +70,8 @@ static bool decode_example(api_exchange *example)
     char *body = ops_arena_zeroed(example->arena, size + API_BODY_PADDING, 1);
     if (!body)
         return api_fail_memory(example);
-    example->request = (api_request){.body = memcpy(body, text, size), .body_size = size};
+    example->request = (api_request){.body = memcpy(body, text, size + 1), .body_size = size};
+    example->call->input_count = 0;
     return api_decode_json(example);
 }
 
@@ -123,16 +124,13 @@ static bool plan_example_as(api_exchange *example, const api_request *named, ops
 static bool add_op_tensors(api_exchange *exchange, const v2_target *target, cJSON *inputs,
                            cJSON *outputs)
 {
-    const api_call blank = {.target = API_OP, .action = API_PLAN, .op = target->op};
-    api_call call = blank;
+    api_call call = {.target = API_OP, .action = API_PLAN, .op = target->op};
     api_exchange example = {.service = exchange->service, .arena = exchange->arena, .call = &call};
     bool is_planned = plan_example_as(&example, &exchange->request,
                                       target->is_typed ? target->dtype : OPS_FLOAT32);
-    if (!is_planned && !target->is_typed && !example.arena->error.status) {
-        call = blank;
+    if (!is_planned && !target->is_typed && !example.arena->error.status)
         is_planned = decode_example(&example) && api_bind(&example);
-    }
-    if (!is_planned) {
+    if (!is_planned || !call.plan) {
         exchange->problem = example.problem;
         return false;
     }

@@ -76,7 +76,7 @@ def to_numpy(stored: Stored) -> NDArray[Any]:
         import ml_dtypes
     except ImportError as error:
         raise ImportError("a bfloat16 result in NumPy needs: pip install ml_dtypes") from error
-    return array.view(ml_dtypes.bfloat16)
+    return array.view(np.dtype(ml_dtypes.bfloat16))
 
 
 def to_torch(stored: Stored) -> Any:
