@@ -41,9 +41,16 @@ static bool is_within(const server_request *request, const work_limit *limit)
     return request->received_size * growth <= limit->body_size;
 }
 
+static bool may_wait(const server_request *request)
+{
+    if (request->has_begun)
+        return request->exchange.cost == INT64_MAX;
+    return request->route->needs_drivers || waits_for_models(request);
+}
+
 static bool suits_loop(const server_request *request)
 {
-    if (!request->has_begun && (request->route->is_slow || waits_for_models(request)))
+    if (may_wait(request) || request->route->is_slow)
         return false;
     return is_within(request, &late_loop_work) ||
            (is_within(request, &loop_work) && ops_now() - request->loop->now < LATE);
@@ -51,7 +58,7 @@ static bool suits_loop(const server_request *request)
 
 static server_lane lane_for(const server_request *request)
 {
-    if (request->has_begun ? request->exchange.cost == INT64_MAX : waits_for_models(request))
+    if (may_wait(request))
         return SERVER_WAITING;
     return is_within(request, &brief_work) ? SERVER_BRIEF : SERVER_LONG;
 }
@@ -73,7 +80,7 @@ static void finish(server_request *request)
 static void work(server_job *job)
 {
     server_request *request = CONTAINER_OF(job, server_request, job);
-    if (!request->has_begun && request->lane == SERVER_WAITING) {
+    if (!request->has_begun && request->lane == SERVER_WAITING && request->route->needs_models) {
         if (!server_models_await(request->server->models, request->exchange.deadline)) {
             api_fail(&request->exchange.problem, API_NOT_READY, NULL, "models are still loading");
             server_request_refuse(request);

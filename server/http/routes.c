@@ -10,7 +10,7 @@
 static const server_route routes[] = {
     {"POST", "/ops/{name}", api_run_op},
     {"POST", "/v2/models/{name}/infer", api_v2_infer, .needs_models = true},
-    // {"POST", "/models/{name}", api_run_model, .needs_models = true},
+    {"POST", "/models/{name}", api_run_model, .needs_models = true},
     {"POST", "/graph", api_run_graph},
 
     {"GET", "/healthz", server_health, .is_open = true},
@@ -31,7 +31,7 @@ static const server_route routes[] = {
     {"GET", "/ops/{name}", api_describe_op},
     {"GET", "/models", api_list_models, .needs_models = true},
     {"GET", "/models/{name}", api_describe_model, .needs_models = true},
-    {"GET", "/backends", api_list_backends, .is_slow = true},
+    {"GET", "/backends", api_list_backends, .needs_drivers = true},
     {"GET", "/openapi.json", api_openapi, .is_slow = true},
 
     {"GET", "/v2", api_v2_server},

@@ -8,9 +8,10 @@ typedef struct server_route {
     const char *method;  /* "GET", which includes HEAD, or "POST" */
     const char *pattern; /* "{name}" matches any one segment */
     api_endpoint *endpoint;
-    bool is_open;      /* needs no key, and is served at --max-connections */
-    bool needs_models; /* waits until they have loaded */
-    bool is_slow;      /* its endpoint belongs on a worker, however small the body */
+    bool is_open;       /* needs no key, and is served at --max-connections */
+    bool needs_models;  /* waits until they have loaded */
+    bool needs_drivers; /* its endpoint waits for those that are starting */
+    bool is_slow;       /* its endpoint belongs on a worker, however small the body */
 } server_route;
 
 /* Sets the request's `route` to the one for its path, preferring one that takes its method. */
