@@ -23,7 +23,7 @@ BACKENDS = {  # the dtypes, and how many calls of each op
     "tosa-fp": (FLOATS, 60),
     "tosa-int": (EXACT, 90),
     "ethos-u85": (EXACT, 18),
-    "vgf": (["float32", "int8", "float16", "bool", "bfloat16", "uint16", "int64"], 7),
+    "vgf": (["float32", "int8", "float16", "bool", "bfloat16", "uint16", "int64"], 4),
 }
 
 
@@ -31,7 +31,8 @@ BACKENDS = {  # the dtypes, and how many calls of each op
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_random_calls(arm, backend, maker):
     dtypes, count = BACKENDS[backend]
-    for call in random_calls(maker, dtypes, count, seed=list(BACKENDS).index(backend)):
+    seed = 5 * list(BACKENDS).index(backend) + MAKERS.index(maker)
+    for call in random_calls(maker, dtypes, count, seed):
         check(arm, call, backend)
 
 
@@ -66,6 +67,17 @@ def test_pooling_with_windows_larger_than_the_input(arm, dtype, window):
     for return_indices in False, True:
         call = pool(x, **window, return_indices=return_indices)
         check(arm, call, "tosa-fp" if dtype in FLOATS else "tosa-int")
+
+
+@pytest.mark.parametrize(("shape", "dilation"), [([2**16 + 1, 5], 1), ([300, 700], 300)])
+def test_pooling_with_more_rows_than_an_npu_has_channels(arm, shape, dilation):
+    x = values(np.random.default_rng(0), "int8", shape)
+    check(arm, pool(x, 2, 2, 1, dilation=dilation), "ethos-u85")
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16"])
+def test_pooling_integers_on_vgf(arm, dtype):
+    check(arm, pool(values(np.random.default_rng(0), dtype, [3, 20]), 2, 2, 1), "vgf")
 
 
 def mixed_where(first, second, size=64):

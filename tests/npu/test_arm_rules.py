@@ -50,9 +50,10 @@ def pooling_sweep():
         yield pool(rows(3, 21, dtype=dtype), 3, 2, 1, return_indices=return_indices)
     for kernel in 256, 257, 8192:
         yield pool(rows(2, 8200), kernel, 3, kernel // 2)
-    for size in 2**16, 2**16 + 1:
-        yield pool(rows(size, 4), 2)
-        yield pool(rows(2, size), 2, 1)
+    yield pool(rows(2**16, 4), 2)
+    yield pool(rows(2, 2**16), 2, 1)
+    for count, dilation in (1, 2**16), (1, 2**16 + 1), (300, 300):
+        yield pool(rows(count, 2 * dilation), 2, 1, dilation=dilation)
 
 
 def disagreements(arm, vela, calls):

@@ -10,6 +10,8 @@
 enum {
     FP_VALUES = OPS_ONLY(OPS_BOOL) | (OPS_FLOATS & ~OPS_ONLY(OPS_FLOAT64)),
     INT_VALUES = OPS_ONLY(OPS_BOOL) | OPS_INTEGERS,
+    SHORT_SIGNED = OPS_ONLY(OPS_INT8) | OPS_ONLY(OPS_INT16),
+    SHORT_INTEGERS = SHORT_SIGNED | OPS_ONLY(OPS_UINT8) | OPS_ONLY(OPS_UINT16),
     FLOAT32_COUNTS_TO = 1 << 24,
     U55_MAX_STRIDE = 3,
 };
@@ -53,6 +55,15 @@ static bool check_fp(const tosa_value *value, driver_error *error)
     return true;
 }
 
+static bool check_ethos(const tosa_value *value, driver_error *error)
+{
+    if (value->op == TOSA_MAX_POOL2D && value->tensor.shape[3] > ARM_MAX_AXIS)
+        return driver_fail(error, DRIVER_CANNOT,
+                           "the dilation is %" PRId64 ", and an Ethos-U has channels for %d",
+                           value->tensor.shape[3], ARM_MAX_AXIS);
+    return true;
+}
+
 static bool check_u55(const tosa_value *value, driver_error *error)
 {
     const tosa_window *window = &value->window;
@@ -69,19 +80,19 @@ static bool check_u55(const tosa_value *value, driver_error *error)
                                "the stride is %" PRId64 ", and Ethos-U55 takes one above %d only "
                                "if no window reaches past the input (padding, ceil_mode)",
                                window->stride, U55_MAX_STRIDE);
-        return true;
+        return check_ethos(value, error);
     default:
         return true;
     }
 }
 
-const arm_target arm_tosa_fp = {"the TOSA FP profile", FP_VALUES, .pools_floats = true, check_fp};
-const arm_target arm_tosa_int = {"the TOSA INT profile", INT_VALUES};
-const arm_target arm_ethos_u55 = {"Ethos-U55", INT_VALUES, .check = check_u55};
-const arm_target arm_ethos_u85 = {"Ethos-U85", INT_VALUES};
+const arm_target arm_tosa_fp = {"the TOSA FP profile", FP_VALUES, OPS_FLOATS, check_fp};
+const arm_target arm_tosa_int = {"the TOSA INT profile", INT_VALUES, SHORT_INTEGERS};
+const arm_target arm_ethos_u55 = {"Ethos-U55", INT_VALUES, SHORT_INTEGERS, check_u55};
+const arm_target arm_ethos_u85 = {"Ethos-U85", INT_VALUES, SHORT_INTEGERS, check_ethos};
 /* The emulation layer's MAX_POOL2D turns -Infinity into the lowest finite value, and keeps the last
- * of two zeros. */
-const arm_target arm_vgf = {"VGF", FP_VALUES | INT_VALUES, .pools_floats = false};
+ * of two zeros. An unsigned RESCALE would make the converter retype the tensors around it. */
+const arm_target arm_vgf = {"VGF", FP_VALUES | INT_VALUES, SHORT_SIGNED};
 
 ops_dtype arm_counting_dtype(const arm_target *target)
 {

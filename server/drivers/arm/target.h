@@ -10,7 +10,7 @@ enum { ARM_MAX_AXIS = 1 << 16 };
 typedef struct {
     const char *title;    /* as reasons name it */
     ops_dtype_set values; /* the dtypes that its ops may give */
-    bool pools_floats;    /* its MAX_POOL2D gives the same bits as the CPU's */
+    ops_dtype_set pooled; /* those for which its MAX_POOL2D gives the CPU's bits */
     /* Optional: the limits of its own on one operator. */
     bool (*check)(const tosa_value *value, driver_error *error);
 } arm_target;

@@ -195,8 +195,7 @@ bool lower_max_pool1d(lower_node *node)
     tosa_value *rows = tosa_reshape(tosa, lower_operand(node, "input", input->dtype),
                                     TOSA_DIMS(ops_element_count(input) / pool.length, pool.length));
 
-    bool has_operator = ops_dtype_in(input->dtype, OPS_FLOATS) ? node->graph->target->pools_floats
-                                                               : ops_dtype_size(input->dtype) <= 2;
+    bool has_operator = ops_dtype_in(input->dtype, node->graph->target->pooled);
     if (!has_operator || pool.kernel == 1 || lower_is_wanted(node, 1)) {
         pool_by_comparing(node, &pool, rows);
     } else if (input->dtype == OPS_UINT8 || input->dtype == OPS_UINT16) {
