@@ -3,7 +3,7 @@
 NPU := $(ENVS)/npu
 NPU_PACKAGES := python3-venv ca-certificates libvulkan1 mesa-vulkan-drivers
 
-.PHONY: npu-tools run-npu test-npu
+.PHONY: npu-tools run-npu test-npu docs-npu
 
 $(NPU)/.installed: $(wildcard server/drivers/*/requirements.txt)
 	python3 -m venv $(NPU)
@@ -26,5 +26,9 @@ test-npu: ## install what is missing, then test the drivers with the real NPU to
 	$(NEED) $(BUILD_PACKAGES) $(NPU_PACKAGES)
 	@$(MAKE) $(JOBS) all npu-tools $(VENV)/.installed
 	$(call PYTEST,$(VENV)) tests/npu
+
+docs-npu: all $(VENV)/.installed npu-tools ## rewrite the op-by-backend table in docs/npu.md
+	OPSERVE_BIN=$(abspath $(BUILD)/opserve) PYTHONPATH=api/python \
+	    $(VENV)/bin/python -m tests.npu.test_support_table
 
 $(BUILD)/obj/server/drivers/arm/tools/vela.o: server/drivers/arm/tools/vela_adapter.py

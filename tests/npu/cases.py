@@ -39,6 +39,11 @@ def check(client, call, backend, **options):
     return result
 
 
+def package_program(tools, name):
+    [program] = tools.glob(f"lib/python3*/site-packages/tosa_tools/bin/{name}")
+    return program
+
+
 def values(rng, dtype, shape):
     """Half are ordinary, and half come from a few extremes, so that ties are common."""
     if dtype == "bool":

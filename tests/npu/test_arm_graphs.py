@@ -1,9 +1,14 @@
 """Whole graphs as one TOSA program."""
 
-import numpy as np
-import pytest
+import json
+import subprocess
 
-from tests.npu.cases import assert_same_bits
+import numpy as np
+import opserve
+import pytest
+from safetensors.numpy import save_file
+
+from tests.npu.cases import assert_same_bits, package_program
 
 
 def node(op, inputs, output, **params):
@@ -70,3 +75,43 @@ def test_outputs_that_are_just_the_input(arm, backend):
 def test_a_graph_of_literals_alone(arm, backend):
     nodes = [node("where", {"condition": False, "input": 1, "other": 2}, "y")]
     assert arm.graph(nodes, ["y"]).run({}, backend=backend).outputs["y"] == 2
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """The chain with its table as a weight, and with all of its inputs as weights."""
+    folder = tmp_path_factory.mktemp("models")
+    for name, free in ("table", ["ids", "mask"]), ("frozen", []):
+        inputs = {
+            key: {"dtype": INPUTS[key].dtype.name, "shape": INPUTS[key].shape} for key in free
+        }
+        graph = {"version": 1, "inputs": inputs, "nodes": [LOOK_UP, MASK], "outputs": ["masked"]}
+        weights = {key: value for key, value in INPUTS.items() if key not in free}
+        save_file(weights, folder / f"{name}.safetensors", {"opserve.graph": json.dumps(graph)})
+    with opserve.serve("--driver", "arm", "--models", folder, timeout=300) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("backend", "quantize"), [("tosa-fp", None), ("ethos-u85", "int8"), ("vgf", None)]
+)
+@pytest.mark.parametrize("name", ["table", "frozen"])
+def test_weights_become_constants(models, name, backend, quantize):
+    model = models.model(name)
+    inputs = {key: INPUTS[key] for key in model.description["inputs"]}
+    assert check_graph(model, inputs, backend, quantize=quantize).backend == backend
+
+
+def test_a_programs_ports_are_in_the_order_that_compile_lists(arm, tools, tmp_path):
+    inputs = dict(reversed(INPUTS.items()))
+    program = arm.graph([LOOK_UP, MASK, POOL], ["pooled", "rows"]).compile(
+        inputs, backend="tosa-fp"
+    )
+    (tmp_path / "graph.tosa").write_bytes(program["artifact"])
+    flatc, schema = (package_program(tools, name) for name in ("flatc", "tosa.fbs"))
+    command = [flatc, "--json", "--strict-json", schema, "--", "graph.tosa"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    [block] = json.loads((tmp_path / "graph.json").read_text())["regions"][0]["blocks"]
+    shapes = {tensor["name"]: tensor["shape"] for tensor in block["tensors"]}
+    for ports in "inputs", "outputs":
+        assert [shapes[name] for name in block[ports]] == [port["shape"] for port in program[ports]]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.npu.cases import FLOATS, INTEGERS, MAKERS, pool, random_calls
+from tests.npu.cases import FLOATS, INTEGERS, MAKERS, package_program, pool, random_calls
 
 ADAPTER = Path(__file__).parents[2] / "server/drivers/arm/tools/vela_adapter.py"
 SYSTEMS = {"ethos-u55": "Ethos_U55_High_End_Embedded", "ethos-u85": "Ethos_U85_SYS_DRAM_Mid"}
@@ -32,11 +32,6 @@ def vela(tools, tmp_path_factory):
         yield verdict
 
 
-def package_program(tools, name):
-    [program] = tools.glob(f"lib/python3*/site-packages/tosa_tools/bin/{name}")
-    return program
-
-
 def rows(*shape, dtype="int8"):
     return np.zeros(shape, dtype)
 
@@ -57,7 +52,7 @@ def pooling_sweep():
 
 
 def disagreements(arm, vela, calls):
-    """Also counts what Vela said, so that a sweep cannot pass by covering one side only."""
+    """Also gives what Vela said, so that a sweep cannot pass by covering one side only."""
     wrong, verdicts = [], set()
     for call in calls:
         plan = arm.plan(*call)["backends"]

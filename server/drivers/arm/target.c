@@ -77,8 +77,9 @@ static bool check_u55(const tosa_value *value, driver_error *error)
         /* Without padding, Vela makes each window of a longer stride an operation of its own. */
         if (window->stride > U55_MAX_STRIDE && (window->before || window->after))
             return driver_fail(error, DRIVER_CANNOT,
-                               "the stride is %" PRId64 ", and Ethos-U55 takes one above %d only "
-                               "if no window reaches past the input (padding, ceil_mode)",
+                               "the stride is %" PRId64
+                               ", and Ethos-U55's MAX_POOL2D takes one above %d only if no window "
+                               "reaches past the input (padding, ceil_mode)",
                                window->stride, U55_MAX_STRIDE);
         return check_ethos(value, error);
     default:
