@@ -15,6 +15,9 @@
 /* libmicrohttpd zeroes a connection's pool for every request, so a larger one slows small requests
  * more than it speeds large ones. */
 enum { POOL_SIZE = 32 * KIB };
+/* MHD_USE_NO_THREAD_SAFETY, without which version 1.0 would put off adding a connection. Older
+ * versions never do, and ignore the flag; it is a number so that one program runs with either. */
+enum { USED_BY_ONE_THREAD = 1 << 19 };
 #define TURN (200 * MICROSECOND)
 
 /* ---- Mail ---- */
@@ -124,7 +127,8 @@ static struct MHD_Daemon *start_daemon(server_loop *loop)
         {MHD_OPTION_END},
     };
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-                     MHD_USE_SUPPRESS_DATE_NO_CLOCK | (self->tls_cert ? MHD_USE_TLS : 0);
+                     MHD_USE_SUPPRESS_DATE_NO_CLOCK | USED_BY_ONE_THREAD |
+                     (self->tls_cert ? MHD_USE_TLS : 0);
     return MHD_start_daemon(flags, 0, NULL, NULL, server_on_request, NULL, MHD_OPTION_ARRAY,
                             options, MHD_OPTION_END);
 }

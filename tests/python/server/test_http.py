@@ -109,7 +109,7 @@ def test_nothing_in_a_target_is_cut_off_or_passed_over(server, path, status):
 def test_ambiguous_framing_is_refused_and_ends_the_connection(server, lines):
     with server.socket() as connection:
         connection.sendall(f"POST /ops/gather HTTP/1.1\r\nHost: x\r\n{lines}\r\n\r\n{{}}".encode())
-        assert read_reply(connection).status == 400
+        assert read_reply(connection).status in (400, 501)  # newer libraries refuse some first
         assert is_closed(connection)
 
 
