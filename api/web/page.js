@@ -158,20 +158,26 @@ async function choose() {
   $("signature").replaceChildren(...signatureOf(target));
   $("request").value = spell(example, 0);
   $("workspace").hidden = false;
-  showTargets();
-  $("targets").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  markTarget();
   await run();
+}
+
+function markTarget() {
+  $("targets").querySelector("[aria-current]")?.removeAttribute("aria-current");
+  const link = [...$("targets").children].find((node) => node.hash === `#${state.target?.path}`);
+  link?.setAttribute("aria-current", "page");
+  link?.scrollIntoView({ block: "nearest" });
 }
 
 function showTargets() {
   const wanted = $("filter").value.trim().toLowerCase();
-  const link = (target) => element("a",
-    { href: `#${target.path}`, ariaCurrent: target === state.target ? "page" : null }, target.name);
+  const link = (target) => element("a", { href: `#${target.path}` }, target.name);
   $("targets").replaceChildren(...["models", "ops"].flatMap((group) => {
     const links = state.targets.filter((target) =>
       target.group === group && target.name.toLowerCase().includes(wanted)).map(link);
     return links.length ? [element("h2", {}, `${group} · ${links.length}`), ...links] : [];
   }));
+  markTarget();
 }
 
 async function load() {
@@ -180,11 +186,12 @@ async function load() {
   state.targets = Object.entries({ models, ops }).flatMap(([group, targets]) => targets
     .map((target) => ({ ...target, group, path: `${group}/${encodeURIComponent(target.name)}` }))
     .sort((a, b) => (a.name < b.name ? -1 : 1)));
-  $("backend").replaceChildren(element("option", { value: "" }, "backend…"),
+  $("backend").replaceChildren(element("option", { value: "" }, "default backend"),
     ...backends.map(({ name, available, reason }) =>
       element("option", { disabled: !available, title: reason ?? "" }, name)));
   $("options").hidden = backends.length < 2;
   $("login").hidden = $("notice").hidden = true;
+  showTargets();
   await choose();
 }
 

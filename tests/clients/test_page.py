@@ -79,6 +79,7 @@ def test_pick_edit_and_run(page, served):
 
 WALK = """async (names) => {
   const seen = {};
+  document.body.style.display = "none"; // painting each op would be most of this test's time
   for (const name of names) {
     location.hash = `ops/${name}`;
     while (document.getElementById("name").textContent !== name

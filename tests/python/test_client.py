@@ -123,6 +123,11 @@ def test_wrong_arguments(client, args, kwargs, words):
         client.ops.gather(*args, **kwargs)
 
 
+def test_a_tensor_is_not_taken_for_a_list_of_its_rows(client):
+    with pytest.raises(TypeError, match="list of tensors"):
+        client.ops.cat(X)
+
+
 def test_a_lone_argument_is_the_first_required_one():
     names, required = ["start", "end", "step"], ["end"]
     assert bind("arange", names, required, [5], {}) == {"end": 5}

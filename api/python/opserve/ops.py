@@ -49,6 +49,8 @@ def function_for(transport: Transport, op: Json) -> Callable[..., Any]:
             if specs[name]["in"] == "params":
                 params[name] = value
             elif specs[name]["kind"] == "tensor list" and value is not None:
+                if not isinstance(value, list | tuple):
+                    raise TypeError(f"{op['name']}() takes a list of tensors as {name}")
                 inputs.update(numbered(name, value))
             else:
                 inputs[name] = value
