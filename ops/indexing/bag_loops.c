@@ -1,6 +1,43 @@
 #include "ops/indexing/bag_loops.h"
 
+#include "ops/core/half.h"
+#include "ops/core/tensor.h"
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+/* Rows are often short, and memory sets the pace of long ones, so wider vectors gain nothing. */
+#define VECTOR_OF(T, lanes) \
+    T __attribute__((vector_size((lanes) * sizeof(T)), aligned(1), may_alias))
+enum { FLOAT_LANES = OPS_VECTOR_BYTES > 16 ? 8 : 4 };
+typedef VECTOR_OF(float, FLOAT_LANES) floats;
+typedef VECTOR_OF(double, FLOAT_LANES / 2) doubles;
+
 enum { UNROLL = 4 }; /* registers that the pool is held in, to hide the latency of adding */
+
+OPS_INLINE floats load_float16(const uint16_t *from)
+{
+#ifdef __F16C__
+    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+#else
+    floats values = {0};
+    for (int lane = 0; lane < FLOAT_LANES; lane++)
+        values[lane] = ops_float16_to_float(from[lane]);
+    return values;
+#endif
+}
+
+OPS_INLINE floats load_bfloat16(const uint16_t *from)
+{
+    typedef VECTOR_OF(uint16_t, FLOAT_LANES) halves;
+    typedef VECTOR_OF(uint32_t, FLOAT_LANES) words;
+    return (floats)(__builtin_convertvector(*(const halves *)from, words) << 16);
+}
+
+#define load_float32(from) (*(const floats *)(from))
+#define load_float64(from) (*(const doubles *)(from))
+#define AS_IT_IS(value) (value)
 
 #define SUM(pool, row) ((pool) + (row))
 #define MAX_OF_SCALARS(pool, row) ((row) > (pool) ? (row) : (pool))
@@ -10,52 +47,67 @@ enum { UNROLL = 4 }; /* registers that the pool is held in, to hide the latency 
         (typeof(pool))(((typeof(wins))(row)&wins) | ((typeof(wins))(pool) & ~wins)); \
     })
 
-/* Folds the batch into `units` adjacent values, each a V, from element `at` on. */
-#define FOLD(T, V, units, COMBINE)                                             \
-    do {                                                                       \
-        V *target = (V *)((T *)pool + at), held[units];                        \
-        const V *first = (const V *)((const T *)batch->rows[0] + at);          \
-        for (int k = 0; k < units; k++)                                        \
-            held[k] = batch->is_first ? (V)(first[k] * scales[0]) : target[k]; \
-        for (int r = batch->is_first; r < batch->count; r++) {                 \
-            const V *row = (const V *)((const T *)batch->rows[r] + at);        \
-            for (int k = 0; k < units; k++) {                                  \
-                V scaled = row[k] * scales[r];                                 \
-                held[k] = COMBINE(held[k], scaled);                            \
-            }                                                                  \
-        }                                                                      \
-        for (int k = 0; k < units; k++)                                        \
-            target[k] = held[k];                                               \
-    } while (0)
-
-#define DEFINE_FOLD(name, T, OF_VECTORS, OF_SCALARS)                               \
-    static void name##_##T(void *pool, const ops_bag_batch *batch, int64_t length) \
-    {                                                                              \
-        typedef OPS_VECTOR(T) vector;                                              \
-        T scales[OPS_BAG_BATCH];                                                   \
-        for (int r = 0; r < OPS_BAG_BATCH; r++)                                    \
-            scales[r] = (T)batch->scales[r];                                       \
-        int64_t at = 0;                                                            \
-        for (; at + UNROLL * OPS_LANES(T) <= length; at += UNROLL * OPS_LANES(T))  \
-            FOLD(T, vector, UNROLL, OF_VECTORS);                                   \
-        for (; at + OPS_LANES(T) <= length; at += OPS_LANES(T))                    \
-            FOLD(T, vector, 1, OF_VECTORS);                                        \
-        for (; at < length; at++)                                                  \
-            FOLD(T, T, 1, OF_SCALARS);                                             \
+/* A block is UNROLL vectors of columns. In a shorter one they overlap, which does no harm since all
+ * are read before any is written; so the block before the last leaves it at least one vector. */
+#define DEFINE_FOLD(name, dtype, Stored, T, WIDEN, OF_VECTORS, OF_SCALARS)                      \
+    static void name##_##dtype(void *target, const ops_bag_batch *batch, int64_t length)        \
+    {                                                                                           \
+        const int lanes = sizeof(T##s) / sizeof(T);                                             \
+        const Stored *const *rows = (const Stored *const *)batch->rows;                         \
+        T *pool = target;                                                                       \
+        for (int64_t at = 0; at < length && length < lanes; at++) {                             \
+            T held = batch->is_first ? WIDEN(rows[0][at]) * (T)batch->scales[0] : pool[at];     \
+            for (int r = batch->is_first; r < batch->count; r++) {                              \
+                T scaled = WIDEN(rows[r][at]) * (T)batch->scales[r];                            \
+                held = OF_SCALARS(held, scaled);                                                \
+            }                                                                                   \
+            pool[at] = held;                                                                    \
+        }                                                                                       \
+        for (int64_t at = 0, end; at + lanes <= length; at = end) {                             \
+            end = length - at <= UNROLL * lanes ? length                                        \
+                                                : ops_min(at + UNROLL * lanes, length - lanes); \
+            int64_t places[UNROLL];                                                             \
+            T##s held[UNROLL];                                                                  \
+            for (int k = 0; k < UNROLL; k++) {                                                  \
+                places[k] = ops_min(at + k * lanes, end - lanes);                               \
+                if (batch->is_first)                                                            \
+                    held[k] = load_##dtype(rows[0] + places[k]) * (T)batch->scales[0];          \
+                else                                                                            \
+                    held[k] = *(T##s *)(pool + places[k]);                                      \
+            }                                                                                   \
+            for (int r = batch->is_first; r < batch->count; r++) {                              \
+                for (int k = 0; k < UNROLL; k++) {                                              \
+                    T##s scaled = load_##dtype(rows[r] + places[k]);                            \
+                    if (batch->is_scaled)                                                       \
+                        scaled *= (T)batch->scales[r];                                          \
+                    held[k] = OF_VECTORS(held[k], scaled);                                      \
+                }                                                                               \
+            }                                                                                   \
+            for (int k = 0; k < UNROLL; k++)                                                    \
+                *(T##s *)(pool + places[k]) = held[k];                                          \
+        }                                                                                       \
     }
 
-#define DEFINE_LOOPS(T)                                                 \
-    DEFINE_FOLD(sum, T, SUM, SUM)                                       \
-    DEFINE_FOLD(max, T, MAX_OF_VECTORS, MAX_OF_SCALARS)                 \
+#define DEFINE_FOLDS(dtype, Stored, T, WIDEN)           \
+    DEFINE_FOLD(sum, dtype, Stored, T, WIDEN, SUM, SUM) \
+    DEFINE_FOLD(max, dtype, Stored, T, WIDEN, MAX_OF_VECTORS, MAX_OF_SCALARS)
+DEFINE_FOLDS(float16, uint16_t, float, ops_float16_to_float)
+DEFINE_FOLDS(bfloat16, uint16_t, float, ops_bfloat16_to_float)
+DEFINE_FOLDS(float32, float, float, AS_IT_IS)
+DEFINE_FOLDS(float64, double, double, AS_IT_IS)
+
+#define DEFINE_DIVIDE(T)                                                \
     static void divide_##T(void *pool, int64_t divisor, int64_t length) \
     {                                                                   \
         for (int64_t at = 0; at < length; at++)                         \
             ((T *)pool)[at] /= (T)divisor;                              \
     }
-DEFINE_LOOPS(float)
-DEFINE_LOOPS(double)
+DEFINE_DIVIDE(float)
+DEFINE_DIVIDE(double)
 
-const ops_bag_table OPS_LOOPS(ops_bag_loops) = {
-    {sum_float, max_float, divide_float},
-    {sum_double, max_double, divide_double},
-};
+const ops_bag_table OPS_LOOPS(ops_bag_loops) = {{
+    [OPS_FLOAT16] = {sum_float16, max_float16, divide_float},
+    [OPS_BFLOAT16] = {sum_bfloat16, max_bfloat16, divide_float},
+    [OPS_FLOAT32] = {sum_float32, max_float32, divide_float},
+    [OPS_FLOAT64] = {sum_float64, max_float64, divide_double},
+}};

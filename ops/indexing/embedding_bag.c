@@ -76,8 +76,7 @@ static bool infer(ops_call *call)
         ops_read_as(call, WEIGHT, table->dtype);
     double each = call->args[MAX_NORM].given ? OPS_RENORM_COST : 0.25;
     ops_set_cost(call, ops_saturating_add(ops_element_count(ids), bags), 4 + each * (double)length);
-    bool widens = bags && output->computed_as != table->dtype;
-    return ops_need_scratch(call, 0, widens ? length * OPS_BAG_BATCH * (int64_t)sizeof(float) : 0);
+    return true;
 }
 
 static bool check_offsets(ops_call *call)
@@ -123,7 +122,7 @@ static const char *row_of(const bag_job *job, int64_t position)
     return (const char *)job->table->data + job->ids[position] * job->row_bytes;
 }
 
-static void prefetch_row(const bag_job *job, int64_t position)
+OPS_INLINE void prefetch_row(const bag_job *job, int64_t position)
 {
     if (!job->prefetch_bytes || position >= job->id_count)
         return;
@@ -134,7 +133,8 @@ static void prefetch_row(const bag_job *job, int64_t position)
 }
 
 /* Fills the batch from the ids in [position, end), and returns where it stopped. */
-static int64_t fill_batch(const bag_job *job, ops_bag_batch *batch, int64_t position, int64_t end)
+static int64_t fill_batch(const bag_job *restrict job, ops_bag_batch *restrict batch,
+                          int64_t position, int64_t end)
 {
     int count = 0;
     for (; position < end && count < OPS_BAG_BATCH; position++) {
@@ -147,25 +147,17 @@ static int64_t fill_batch(const bag_job *job, ops_bag_batch *batch, int64_t posi
     return position;
 }
 
-/* Applies max_norm, and makes rows of 16-bit floats into float32. */
-static void prepare_batch(const bag_job *job, ops_bag_batch *batch, int worker)
+static void apply_max_norm(const bag_job *job, ops_bag_batch *batch)
 {
     const ops_value *args = job->call->args;
-    ops_dtype dtype = job->table->dtype;
     for (int r = 0; args[MAX_NORM].given && r < batch->count; r++)
-        batch->scales[r] *= ops_renorm_scale(batch->rows[r], dtype, job->length,
+        batch->scales[r] *= ops_renorm_scale(batch->rows[r], job->table->dtype, job->length,
                                              args[MAX_NORM].real, args[NORM_TYPE].real);
-    if (ops_arithmetic_dtype(dtype) == dtype)
-        return;
-    float *widened = ops_worker_scratch(job->call, 0, worker);
-    for (int r = 0; r < batch->count; r++, widened += job->length) {
-        ops_cast(widened, OPS_FLOAT32, batch->rows[r], dtype, job->length);
-        batch->rows[r] = widened;
-    }
 }
 
 static bool pool_bags(const void *context, int64_t begin, int64_t end, int worker)
 {
+    (void)worker;
     const bag_job *job = context;
     const ops_tensor *output = &job->call->outputs[0].tensor;
     int mode = job->call->args[MODE].choice;
@@ -173,14 +165,14 @@ static bool pool_bags(const void *context, int64_t begin, int64_t end, int worke
     int64_t position = bag_start(job, begin);
     for (int i = 0; i < PREFETCH_IDS; i++)
         prefetch_row(job, position + i);
-    ops_bag_batch batch = {0};
+    ops_bag_batch batch = {.is_scaled = job->weights || job->call->args[MAX_NORM].given};
     ops_watch watch = {job->call->deadline};
     for (int64_t bag = begin; bag < end; bag++) {
         char *pool = (char *)output->data + bag * pool_bytes;
         int64_t pooled = 0, bag_end = bag_start(job, bag + 1);
         for (; position < bag_end; pooled += batch.count) {
             position = fill_batch(job, &batch, position, bag_end);
-            prepare_batch(job, &batch, worker);
+            apply_max_norm(job, &batch);
             batch.is_first = pooled == 0;
             if (batch.count)
                 (mode == MAX ? job->loops->max : job->loops->sum)(pool, &batch, job->length);
@@ -199,7 +191,6 @@ static bool run(ops_call *call)
 {
     const ops_tensor *ids = call->args[INPUT].tensor, *table = call->args[WEIGHT].tensor;
     const ops_value *weights = &call->args[PER_SAMPLE_WEIGHTS], *padding = &call->args[PADDING_IDX];
-    const ops_bag_table *loops = OPS_PICK_LOOPS(ops_bag_loops);
     int64_t size = (int64_t)ops_dtype_size(table->dtype);
     bag_job job = {
         .call = call,
@@ -210,7 +201,7 @@ static bool run(ops_call *call)
         .padding = padding->given ? (padding->integer + table->shape[0]) % table->shape[0] : -1,
         .length = table->shape[1],
         .row_bytes = table->strides[0] * size,
-        .loops = table->dtype == OPS_FLOAT64 ? &loops->float64 : &loops->float32,
+        .loops = &OPS_PICK_LOOPS(ops_bag_loops)->by_dtype[table->dtype],
     };
     if (ops_byte_count(table) > CACHED_BYTES)
         job.prefetch_bytes = ops_min(job.length * size, PREFETCH_BYTES);

@@ -1,42 +1,97 @@
 #include "ops/indexing/put_loops.h"
 
-#define ASSIGN(old, new) (new)
+typedef struct {
+    int64_t to, from, index, scale;
+    uint64_t limit;
+} row_steps;
+
+static row_steps steps_of(const ops_put_area *area)
+{
+    const int64_t *strides = area->planes.columns.strides;
+    return (row_steps){strides[OPS_PUT_TO], strides[OPS_PUT_FROM], strides[OPS_PUT_INDEX],
+                       area->put->scale, (uint64_t)area->put->limit};
+}
+
+enum { CACHE_LINE = 64, PREFETCHED_BYTES = 8 << 10 };
+
+/* A short row that is written all over, in no order that the hardware could follow. */
+static int64_t bytes_to_prefetch(const ops_put_area *area, int64_t columns, int64_t size)
+{
+    int64_t bytes = area->put->limit * size;
+    bool is_row = area->put->scale == 1 && area->planes.rows.strides[OPS_PUT_TO];
+    return is_row && bytes <= ops_min(columns * CACHE_LINE, PREFETCHED_BYTES) ? bytes : 0;
+}
+
+#define ASSIGN(old, new) ((void)(old), (new))
 #define ADD(old, new) ((old) + (new))
 #define MULTIPLY(old, new) ((old) * (new))
-#define MAX(old, new) (((new) > (old)) | ((new) != (new)) ? (new) : (old))
-#define MIN(old, new) (((new) < (old)) | ((new) != (new)) ? (new) : (old))
+#define MAX(old, new) CHOOSE(((new) > (old)) | ((new) != (new)), new, old)
+#define MIN(old, new) CHOOSE(((new) < (old)) | ((new) != (new)), new, old)
 
-#define DEFINE_PUT(name, T, COMBINE)                                                            \
-    static bool name(const void *job, const int64_t *offsets, int64_t rows, int64_t columns)    \
-    {                                                                                           \
-        const ops_put_area *area = job;                                                         \
-        const ops_put *put = area->put;                                                         \
-        const int64_t *row = area->planes.rows.strides, *column = area->planes.columns.strides; \
-        int64_t to_step = column[OPS_PUT_TO], from_step = column[OPS_PUT_FROM];                 \
-        int64_t index_step = column[OPS_PUT_INDEX], scale = put->scale;                         \
-        uint64_t limit = (uint64_t)put->limit;                                                  \
-        bool is_run = index_step == 0 && to_step == 1 && from_step == 1;                        \
-        for (int64_t i = 0; i < rows; i++) {                                                    \
-            T *restrict to = (T *)put->to + ROW_START(OPS_PUT_TO);                              \
-            const T *restrict from = (const T *)put->from + ROW_START(OPS_PUT_FROM);            \
-            const int64_t *index = put->index + ROW_START(OPS_PUT_INDEX);                       \
-            if (is_run && (uint64_t)*index < limit) {                                           \
-                to += *index * scale;                                                           \
-                for (int64_t j = 0; j < columns; j++)                                           \
-                    to[j] = COMBINE(to[j], from[j]);                                            \
-                continue;                                                                       \
-            }                                                                                   \
-            for (int64_t j = 0; j < columns; j++) {                                             \
-                int64_t at = index[j * index_step];                                             \
-                if (__builtin_expect((uint64_t)at >= limit, 0))                                 \
-                    return false;                                                               \
-                T *target = to + j * to_step + at * scale, value = from[j * from_step];         \
-                *target = COMBINE(*target, value);                                              \
-            }                                                                                   \
-        }                                                                                       \
-        return true;                                                                            \
+/* By bits, since a conditional becomes a branch, which random values make a poor guess. */
+#define CHOOSE(condition, a, b)                                               \
+    ({                                                                        \
+        typedef typeof(__builtin_choose_expr(sizeof(a) == 4, 0U, 0ULL)) bits; \
+        union {                                                               \
+            typeof((a) + 0) value;                                            \
+            bits raw;                                                         \
+        } yes = {a}, no = {b};                                                \
+        no.raw ^= (yes.raw ^ no.raw) & -(bits)(condition);                    \
+        no.value;                                                             \
+    })
+
+/* The row's loop has a function to itself, so that all it needs stays in registers. */
+#define DEFINE_PUT(name, T, COMBINE)                                                           \
+    OPS_INLINE bool name##_each(T *to, const T *from, const int64_t *index, int64_t count,     \
+                                row_steps steps)                                               \
+    {                                                                                          \
+        _Pragma("GCC unroll 2") for (int64_t j = 0; j < count; j++, to += steps.to)            \
+        {                                                                                      \
+            int64_t at = index[j * steps.index];                                               \
+            if (__builtin_expect((uint64_t)at >= steps.limit, 0))                              \
+                return false;                                                                  \
+            T old = to[at * steps.scale], value = from[j * steps.from];                        \
+            to[at * steps.scale] = COMBINE(old, value);                                        \
+        }                                                                                      \
+        return true;                                                                           \
+    }                                                                                          \
+                                                                                               \
+    __attribute__((noinline)) static bool name##_row(T *restrict to, const T *restrict from,   \
+                                                     const int64_t *index, int64_t count,      \
+                                                     const row_steps *steps)                   \
+    {                                                                                          \
+        if (steps->index == 0 && steps->to == 1 && steps->from == 1 &&                         \
+            (uint64_t)*index < steps->limit) {                                                 \
+            to += *index * steps->scale;                                                       \
+            for (int64_t j = 0; j < count; j++)                                                \
+                to[j] = COMBINE(to[j], from[j]);                                               \
+            return true;                                                                       \
+        }                                                                                      \
+        if (steps->index == 1 && steps->to == 0 && steps->from == 1 && steps->scale == 1)      \
+            return name##_each(to, from, index, count, (row_steps){0, 1, 1, 1, steps->limit}); \
+        return name##_each(to, from, index, count, *steps);                                    \
+    }                                                                                          \
+                                                                                               \
+    static bool name(const void *job, const int64_t *offsets, int64_t rows, int64_t columns)   \
+    {                                                                                          \
+        const ops_put_area *area = job;                                                        \
+        const int64_t *row = area->planes.rows.strides;                                        \
+        row_steps steps = steps_of(area);                                                      \
+        const ops_put *put = area->put;                                                        \
+        T *to = (T *)put->to + START(OPS_PUT_TO);                                              \
+        const T *from = (const T *)put->from + START(OPS_PUT_FROM);                            \
+        const int64_t *index = put->index + START(OPS_PUT_INDEX);                              \
+        int64_t ahead = bytes_to_prefetch(area, columns, sizeof(T));                           \
+        for (int64_t i = 0; i < rows; i++) {                                                   \
+            for (int64_t at = 0; i + 1 < rows && at < ahead; at += CACHE_LINE)                 \
+                __builtin_prefetch((char *)(to + (i + 1) * row[OPS_PUT_TO]) + at, 1);          \
+            if (!name##_row(to + i * row[OPS_PUT_TO], from + i * row[OPS_PUT_FROM],            \
+                            index + i * row[OPS_PUT_INDEX], columns, &steps))                  \
+                return false;                                                                  \
+        }                                                                                      \
+        return true;                                                                           \
     }
-#define ROW_START(operand) (area->start[operand] + offsets[operand] + i * row[operand])
+#define START(operand) (area->start[operand] + offsets[operand])
 
 DEFINE_PUT(assign_1, uint8_t, ASSIGN)
 DEFINE_PUT(assign_2, uint16_t, ASSIGN)

@@ -3,28 +3,43 @@
  * comparison, which a comparison sort would guess wrong half of the time. */
 #include "ops/indexing/radix.h"
 
-#include <string.h>
-
+#include "ops/core/bytes.h"
 #include "ops/core/tensor.h"
 
-enum { FEW = 16, MOST_DIGIT_BITS = 8 };
+enum { FEW = 24, LEAST_DIGIT_BITS = 3, MOST_DIGIT_BITS = 8 };
+
+/* Equal keys are in the order of their indices, so this orders all entries. */
+static unsigned __int128 rank_of(const ops_ranked *entry)
+{
+    return (unsigned __int128)entry->key << 64 | (uint64_t)entry->index;
+}
 
 /* Puts each entry at the number of those that come before it. */
-static void place_by_counting(ops_ranked *restrict to, const ops_ranked *restrict from, int count)
+static void place_by_counting(ops_ranked *restrict to, const ops_ranked *restrict from,
+                              int64_t count)
 {
-    for (int i = 0; i < count; i++) {
-        uint64_t key = from[i].key;
-        int64_t before = i;
-        for (int j = 0; j < i; j++)
-            before -= key < from[j].key;
-        for (int j = i + 1; j < count; j++)
-            before += from[j].key < key;
-        to[before] = from[i];
+    for (int64_t i = 0; i < count; i += 2) {
+        const ops_ranked *other = &from[ops_min(i + 1, count - 1)];
+        unsigned __int128 first = rank_of(&from[i]), second = rank_of(other);
+        int64_t before_first = 0, before_second = 0;
+        for (int64_t j = 0; j < count; j++) {
+            before_first += rank_of(&from[j]) < first;
+            before_second += rank_of(&from[j]) < second;
+        }
+        to[before_first] = from[i];
+        to[before_second] = *other;
     }
 }
 
+static void sort_few(ops_ranked *target, ops_ranked *entries, ops_ranked *spare, int64_t count)
+{
+    place_by_counting(spare, entries, count);
+    if (target != spare)
+        ops_copy_bytes((char *)target, (const char *)spare, count * sizeof *target);
+}
+
 /* Sorts `entries`, leaving the result in `target`, which is either it or `spare`. Each level takes
- * at least 4 bits off the keys, so there are at most 16. */
+ * LEAST_DIGIT_BITS off the keys, which bounds the depth. */
 static bool sort_into(ops_ranked *target, ops_ranked *entries, ops_ranked *spare, int64_t count,
                       int64_t wanted, ops_watch *watch)
 {
@@ -38,7 +53,9 @@ static bool sort_into(ops_ranked *target, ops_ranked *entries, ops_ranked *spare
             memcpy(target, entries, (size_t)ops_min(count, wanted) * sizeof *target);
         return true;
     }
-    int digit_bits = (int)ops_min(63 - __builtin_clzll(count), MOST_DIGIT_BITS);
+    /* About four entries to a bucket. */
+    int digit_bits =
+        (int)ops_min(ops_max(62 - __builtin_clzll(count), LEAST_DIGIT_BITS), MOST_DIGIT_BITS);
     int shift = (int)ops_max(64 - __builtin_clzll(highest - lowest) - digit_bits, 0);
     int buckets = (int)((highest - lowest) >> shift) + 1;
 
@@ -57,15 +74,11 @@ static bool sort_into(ops_ranked *target, ops_ranked *entries, ops_ranked *spare
     start = 0;
     for (int bucket = 0; bucket < buckets && start < wanted; start = ends[bucket++]) {
         int64_t size = ends[bucket] - start;
-        if (size > FEW) {
-            if (!sort_into(target + start, spare + start, entries + start, size, wanted - start,
-                           watch))
-                return false;
-            continue;
-        }
-        ops_ranked few[FEW];
-        memcpy(few, spare + start, size * sizeof few[0]);
-        place_by_counting(target + start, few, (int)size);
+        if (size <= FEW)
+            sort_few(target + start, spare + start, entries + start, size);
+        else if (!sort_into(target + start, spare + start, entries + start, size, wanted - start,
+                            watch))
+            return false;
     }
     return !ops_is_late(watch, count);
 }
@@ -75,7 +88,6 @@ bool ops_sort_lowest(ops_ranked *entries, ops_ranked *spare, int64_t count, int6
 {
     if (count > FEW)
         return sort_into(entries, entries, spare, count, wanted, watch);
-    memcpy(spare, entries, count * sizeof *spare);
-    place_by_counting(entries, spare, (int)count);
+    sort_few(entries, entries, spare, count);
     return true;
 }

@@ -8,7 +8,7 @@
 
 enum { INPUT };
 enum { VALUES, INDICES };
-enum { BLOCK = 256, LEAST_SLACK = 32 };
+enum { BLOCK = 256, MOST_INSERTED = 16 };
 
 /* Where an op's arguments are. */
 typedef struct {
@@ -22,6 +22,14 @@ typedef struct {
     int64_t capacity; /* candidates held at once */
     uint64_t flip;
 } sort_job;
+
+/* With few wanted, each better key is inserted at once; with more, they are culled in batches. */
+static int64_t capacity_for(int64_t length, int64_t wanted)
+{
+    if (wanted >= length / 4 && wanted > 1)
+        return length;
+    return wanted <= MOST_INSERTED ? wanted : 2 * wanted;
+}
 
 static bool read_job(ops_call *call, sort_job *job, int *dim)
 {
@@ -42,7 +50,7 @@ static bool read_job(ops_call *call, sort_job *job, int *dim)
         .length = length,
         .stride = ops_shape_product(input, *dim + 1, input->rank),
         .wanted = wanted,
-        .capacity = wanted < length / 4 ? ops_min(2 * wanted + LEAST_SLACK, length) : length,
+        .capacity = capacity_for(length, wanted),
         .flip = call->args[args->descending].flag ? UINT64_MAX : 0,
     };
     return true;
@@ -69,37 +77,71 @@ static bool infer(ops_call *call)
         call, ops_saturating_mul(job.capacity, workers * 2 * (int64_t)sizeof(ops_ranked)), 0);
 }
 
-/* Leaves the line's lowest keys in `entries`, in order. Each time that the candidates fill it, the
- * best are kept, and the worst of those is the bar for all that follow. */
+/* The best of a line so far. No key from `bar` up can still be wanted. */
+typedef struct {
+    ops_ranked *entries;
+    int64_t count;
+    uint64_t bar;
+} candidates;
+
+/* Keeps only the wanted candidates, in order. */
+static bool cull(const sort_job *job, candidates *best, ops_watch *watch)
+{
+    bool in_time = ops_sort_lowest(best->entries, best->entries + job->capacity, best->count,
+                                   job->wanted, watch);
+    best->count = job->wanted;
+    best->bar = best->entries[job->wanted - 1].key;
+    return in_time;
+}
+
+/* Takes the place of the last of the candidates, which are in order. */
+static void insert(candidates *best, ops_ranked entry)
+{
+    int64_t at = best->count - 1;
+    for (; at > 0 && best->entries[at - 1].key > entry.key; at--)
+        best->entries[at] = best->entries[at - 1];
+    best->entries[at] = entry;
+    best->bar = best->entries[best->count - 1].key;
+}
+
+/* Once the candidates have been culled, offers them the keys in [i, count) of a block at `start`.
+ */
+static bool offer(const sort_job *job, candidates *best, const uint64_t *keys, int64_t i,
+                  int64_t count, int64_t start, ops_watch *watch)
+{
+    for (; i < count; i++) {
+        if (__builtin_expect(keys[i] >= best->bar, 1))
+            continue;
+        if (job->capacity == job->wanted) {
+            insert(best, (ops_ranked){keys[i], start + i});
+            continue;
+        }
+        best->entries[best->count++] = (ops_ranked){keys[i], start + i};
+        if (best->count == job->capacity && !cull(job, best, watch))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves the line's lowest keys in `entries`, in order. */
 static bool rank_line(const sort_job *job, const char *line, ops_ranked *entries, ops_watch *watch)
 {
     ops_dtype dtype = job->call->args[INPUT].tensor->dtype;
     ops_key_fn *make_keys = OPS_PICK_LOOPS(ops_key_loops)->by_dtype[dtype];
-    ops_ranked *spare = entries + job->capacity;
-    uint64_t keys[BLOCK], bar = 0;
-    int64_t count = 0;
+    uint64_t keys[BLOCK];
+    candidates best = {entries, job->capacity};
     for (int64_t at = 0; at < job->length; at += BLOCK) {
         int64_t size = ops_min(BLOCK, job->length - at), i = 0;
         make_keys(keys, line + at * job->stride * ops_dtype_size(dtype), job->stride, size,
                   job->flip);
-        for (int64_t free = ops_min(size, job->capacity - at); i < free; i++)
-            entries[count++] = (ops_ranked){keys[i], at + i};
-        for (; i < size; i++) {
-            if (count == job->capacity) {
-                if (!ops_sort_lowest(entries, spare, count, job->wanted, watch))
-                    return false;
-                count = job->wanted;
-                bar = entries[count - 1].key;
-            }
-            while (i < size && keys[i] >= bar)
-                i++;
-            if (i < size)
-                entries[count++] = (ops_ranked){keys[i], at + i};
-        }
-        if (ops_is_late(watch, size))
+        for (int64_t room = ops_min(size, job->capacity - at); i < room; i++)
+            entries[at + i] = (ops_ranked){keys[i], at + i};
+        bool is_full = i > 0 && at + i == job->capacity;
+        if ((is_full && !cull(job, &best, watch)) || !offer(job, &best, keys, i, size, at, watch) ||
+            ops_is_late(watch, size))
             return false;
     }
-    return ops_sort_lowest(entries, spare, count, job->wanted, watch);
+    return best.count == job->wanted || cull(job, &best, watch);
 }
 
 OPS_INLINE void write_sized(const sort_job *job, const ops_ranked *entries, const char *line,

@@ -92,12 +92,18 @@ typedef struct {
     int64_t size;
 } extent;
 
+/* (index * length + more) / count, in 64 bits where those are enough, as they are far quicker. */
+static int64_t share(const ops_window *w, int64_t index, int64_t more)
+{
+    unsigned __int128 whole = (unsigned __int128)index * (uint64_t)w->length + (uint64_t)more;
+    return (int64_t)(whole >> 64 ? whole / (uint64_t)w->count
+                                 : (uint64_t)whole / (uint64_t)w->count);
+}
+
 static extent uneven_extent(const ops_window *w, int64_t index)
 {
-    unsigned __int128 start = (unsigned __int128)index * (uint64_t)w->length;
-    int64_t first = (int64_t)(start / (uint64_t)w->count);
-    int64_t last = (int64_t)((start + (uint64_t)w->length - 1) / (uint64_t)w->count);
-    return (extent){{first, last - first + 1}, last - first + 1};
+    int64_t first = share(w, index, 0), count = share(w, index, w->length - 1) - first + 1;
+    return (extent){{first, count}, count};
 }
 
 OPS_INLINE extent extent_of(const ops_pool *pool, int dim, int64_t index)
@@ -148,11 +154,14 @@ static bool pool_lines(const void *context, int64_t begin, int64_t end, int work
     (void)worker;
     const pool_job *job = context;
     ops_pool_line line = job->line;
+    extent window[OPS_POOL_DIMS];
     ops_cursor cursor;
     ops_cursor_seek(&cursor, &job->lines, begin);
     for (int64_t i = begin; i < end; i++, ops_cursor_next(&cursor, &job->lines)) {
-        extent window[OPS_POOL_DIMS] = {extent_of(job->pool, DEPTH, cursor.index[DEPTH_AXIS]),
-                                        extent_of(job->pool, HEIGHT, cursor.index[HEIGHT_AXIS])};
+        if (i == begin || cursor.index[WIDTH_AXIS] == 0) {
+            window[DEPTH] = extent_of(job->pool, DEPTH, cursor.index[DEPTH_AXIS]);
+            window[HEIGHT] = extent_of(job->pool, HEIGHT, cursor.index[HEIGHT_AXIS]);
+        }
         int64_t at = cursor.index[job->lane_axis] * job->line_length;
         int64_t stop = ops_min(at + job->line_length, job->axes[job->lane_axis].size);
         if (job->lane_axis == CHANNEL_AXIS) {
@@ -203,8 +212,8 @@ static void choose_lines(pool_job *job, int64_t lanes)
 {
     const ops_axis *channels = &job->axes[CHANNEL_AXIS];
     bool adjacent = channels->strides[IN] == 1;
-    bool across =
-        channels->size >= lanes && (adjacent || job->whole_end - job->whole_begin < lanes);
+    int64_t whole = job->whole_end - job->whole_begin;
+    bool across = (adjacent && channels->size >= lanes) || whole < ops_min(channels->size, lanes);
     job->lane_axis = across ? CHANNEL_AXIS : WIDTH_AXIS;
     job->line_length =
         across && !adjacent ? LEAST_LINE : ops_max(LINE_TAPS / most_taps(job->pool), LEAST_LINE);

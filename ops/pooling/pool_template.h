@@ -6,14 +6,12 @@
 #define SUM UNSIGNED
 #define LOWEST line->lowest
 #define WINS(tap, best) ((tap) > (best))
-#define DIVIDE(sums, lanes)                  \
-    for (int lane = 0; lane < lanes; lane++) \
-    sums[lane] = (T)divide_whole(sums[lane], line->whole_divisor)
+#define DIVIDE(sum) (T) divide_whole(sum, line->whole_divisor)
 #else
 #define SUM T
 #define LOWEST -INFINITY
 #define WINS(tap, best) (((tap) > (best)) | ((tap) != (tap)))
-#define DIVIDE(sums, lanes) sums /= (T)line->divisor
+#define DIVIDE(sum) ((sum) / (T)line->divisor)
 #endif
 
 #define OF(name) OPS_JOIN(name, T)
@@ -39,8 +37,8 @@ OPS_INLINE void OF(store)(const ops_pool_line *line, int64_t at, OF(values) pool
     int lanes = how == ALONE ? 1 : LANES;
     int64_t step = line->out_step;
     T *out = (T *)line->out + at * step;
-    if (kind == OPS_POOL_AVERAGE)
-        DIVIDE(pooled, lanes);
+    for (int lane = 0; kind == OPS_POOL_AVERAGE && lane < lanes; lane++)
+        pooled[lane] = DIVIDE(pooled[lane]);
     if (step == 1 && how != ALONE)
         *(OF(values) *)out = pooled;
     else

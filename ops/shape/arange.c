@@ -1,9 +1,10 @@
 #include <math.h>
 
+#include "ops/shape/arange_loops.h"
 #include "ops/shape/shape.h"
 
 enum { START, END, STEP, DTYPE };
-enum { BLOCK = 128 };
+enum { BLOCK = 512 };
 
 static bool is_whole(const ops_call *call, int arg)
 {
@@ -75,38 +76,24 @@ static bool infer(ops_call *call)
     return ops_add_output(call, dtype, 1, &count);
 }
 
-static void count_reals(double *values, double start, double step, double first)
-{
-    for (int i = 0; i < BLOCK; i++)
-        values[i] = start + step * (first + i);
-}
-
-/* Unsigned, since a block may run past the end, and so past the range of int64. */
-static void count_wholes(uint64_t *values, uint64_t value, uint64_t step)
-{
-    for (int i = 0; i < BLOCK; i++, value += step)
-        values[i] = value;
-}
-
 static bool fill_range(const void *job, int64_t begin, int64_t end, int worker)
 {
     (void)worker;
     const ops_call *call = job;
     const ops_tensor *output = &call->outputs[0].tensor;
-    bool is_real = ops_dtype_in(output->dtype, OPS_FLOATS);
-    union {
-        double reals[BLOCK];
-        uint64_t wholes[BLOCK];
-    } block;
+    const ops_count_table *loops = OPS_PICK_LOOPS(ops_count_loops);
+    ops_dtype counted = ops_dtype_in(output->dtype, OPS_FLOATS) ? OPS_FLOAT64 : OPS_INT64;
+    _Alignas(double) char block[BLOCK * sizeof(double)];
     for (int64_t at = begin; at < end; at += BLOCK) {
-        if (is_real) {
-            count_reals(block.reals, real(call, START), real(call, STEP), (double)at);
-        } else {
-            uint64_t step = (uint64_t)whole(call, STEP);
-            count_wholes(block.wholes, (uint64_t)whole(call, START) + step * (uint64_t)at, step);
-        }
-        ops_cast((char *)output->data + at * (int64_t)ops_dtype_size(output->dtype), output->dtype,
-                 &block, is_real ? OPS_FLOAT64 : OPS_INT64, ops_min(BLOCK, end - at));
+        int count = (int)ops_min(BLOCK, end - at);
+        void *out = (char *)output->data + at * (int64_t)ops_dtype_size(output->dtype);
+        void *to = counted == output->dtype ? out : block;
+        if (counted == OPS_FLOAT64)
+            loops->reals(to, real(call, START), real(call, STEP), at, count);
+        else
+            loops->wholes(to, whole(call, START), whole(call, STEP), at, count);
+        if (to != out)
+            ops_cast(out, output->dtype, block, counted, count);
     }
     return true;
 }

@@ -63,8 +63,12 @@ static bool infer_fill(ops_call *call)
 
 static bool run(ops_call *call)
 {
+    const ops_tensor *output = &call->outputs[0].tensor;
     ops_tensor value = filler(call);
-    return ops_copy(call, &call->outputs[0].tensor, &value);
+    uint64_t bytes;
+    ops_cast(&bytes, output->dtype, value.data, value.dtype, 1);
+    ops_tensor element = ops_tensor_of(output->dtype, 0, NULL, &bytes);
+    return ops_copy(call, output, &element);
 }
 
 static bool run_fill(ops_call *call)

@@ -3,7 +3,7 @@
 #include "ops/shape/reverse_loops.h"
 
 /* The two innermost dims are copied in tiles that stay in the cache while each stretch is added. */
-enum { TILE_BYTES = 16384 };
+enum { TILE_BYTES = 16384, SHORT_LINE = 32 };
 
 void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches)
 {
@@ -35,10 +35,13 @@ void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches)
     remap->dims[remap->rank++] = dim;
 }
 
+/* A tile is copied as rectangles of `rows` by `columns`. Where planes are small, a plane is one
+ * row, and there is a rectangle for each of its `lines`; otherwise there is only one line. */
 typedef struct {
     const ops_remap *remap; /* the outer dims alone */
-    ops_remap_dim rows, columns;
+    ops_remap_dim rows, lines, columns;
     int64_t tile_rows, tile_columns, tiles_down, tiles_across;
+    bool fills_first; /* one pass over a tile is quicker than many short margins */
     char *output;
     const char *input, *filler;
     ops_dtype dtype;
@@ -71,32 +74,53 @@ static void copy_rectangle(char *to, const char *from, ops_dtype dtype, ops_rect
         ops_copy_rectangle(to, from, dtype, &r);
 }
 
+/* One line of `rows` rows, across a tile. `from` is NULL if the line is all filler. */
+static void copy_line(const remap_job *job, char *to, const char *from, int64_t rows,
+                      int64_t row_step, int64_t left)
+{
+    int64_t size = (int64_t)ops_dtype_size(job->dtype);
+    for (int c = 0; c < job->columns.span_count; c++) {
+        const ops_remap_span *across = &job->columns.spans[c];
+        int64_t column = ops_max(across->begin, left);
+        int64_t columns = ops_min(across->end, left + job->tile_columns) - column;
+        bool is_filler = !from || across->is_filler;
+        if (columns <= 0 || (is_filler && job->fills_first))
+            continue;
+        ops_rectangle area = {rows,
+                              columns,
+                              job->lines.size * job->columns.size * size,
+                              size,
+                              is_filler ? 0 : row_step * size,
+                              is_filler ? 0 : across->step * size};
+        copy_rectangle(to + column * size,
+                       is_filler ? job->filler
+                                 : from + (across->offset + column * across->step) * size,
+                       job->dtype, area);
+    }
+}
+
 static void copy_tile(const remap_job *job, int64_t plane, const int64_t *index, int64_t top,
                       int64_t left)
 {
     int64_t offset, size = (int64_t)ops_dtype_size(job->dtype),
-                    row_bytes = job->columns.size * size;
+                    line_bytes = job->columns.size * size;
+    int64_t bottom = ops_min(top + job->tile_rows, job->rows.size);
+    char *output = job->output + plane * job->rows.size * job->lines.size * line_bytes;
+    if (job->fills_first)
+        ops_copy_rectangle(
+            output + top * job->lines.size * line_bytes, job->filler, job->dtype,
+            &(ops_rectangle){1, (bottom - top) * job->lines.size * job->columns.size, 0, size});
     bool has_input = locate_plane(job->remap, index, &offset);
     for (int r = 0; r < job->rows.span_count; r++) {
-        const ops_remap_span *down = &job->rows.spans[r];
-        int64_t row = ops_max(down->begin, top);
-        int64_t rows = ops_min(down->end, top + job->tile_rows) - row;
-        for (int c = 0; rows > 0 && c < job->columns.span_count; c++) {
-            const ops_remap_span *across = &job->columns.spans[c];
-            int64_t column = ops_max(across->begin, left);
-            int64_t columns = ops_min(across->end, left + job->tile_columns) - column;
-            if (columns <= 0)
-                continue;
-            ops_rectangle area = {rows, columns, row_bytes, size};
-            const char *from = job->filler;
-            if (has_input && !down->is_filler && !across->is_filler) {
-                from = job->input + size * (offset + down->offset + row * down->step +
-                                            across->offset + column * across->step);
-                area.from_row = down->step * size;
-                area.from_column = across->step * size;
-            }
-            copy_rectangle(job->output + (plane * job->rows.size + row) * row_bytes + column * size,
-                           from, job->dtype, area);
+        const ops_remap_span *down = &job->rows.spans[r], *within = job->lines.spans;
+        int64_t row = ops_max(down->begin, top), rows = ops_min(down->end, bottom) - row;
+        for (int64_t line = 0; rows > 0 && line < job->lines.size; line++) {
+            within += line == within->end;
+            int64_t from =
+                offset + down->offset + row * down->step + within->offset + line * within->step;
+            bool reads = has_input && !down->is_filler && !within->is_filler;
+            copy_line(job, output + (row * job->lines.size + line) * line_bytes,
+                      reads ? job->input + from * size : NULL, rows, down->step, left);
         }
     }
 }
@@ -126,9 +150,31 @@ static bool copy_tiles(const void *context, int64_t begin, int64_t end, int work
     return true;
 }
 
+static const ops_remap_dim unit_dim = {1, 1, {{.end = 1}}};
+
 static ops_remap_dim pop_dim(ops_remap *remap)
 {
-    return remap->rank ? remap->dims[--remap->rank] : (ops_remap_dim){1, 1, {{.end = 1}}};
+    return remap->rank ? remap->dims[--remap->rank] : unit_dim;
+}
+
+static void choose_tiles(remap_job *job, ops_remap *remap)
+{
+    int64_t elements = TILE_BYTES >> ops_dtype_width(job->dtype);
+    job->columns = pop_dim(remap);
+    job->lines = unit_dim;
+    job->rows = pop_dim(remap);
+    int64_t planes = remap->rank ? remap->dims[remap->rank - 1].size : 1;
+    if (ops_min(planes, elements / (job->rows.size * job->columns.size)) > job->rows.size) {
+        job->lines = job->rows;
+        job->rows = pop_dim(remap);
+    }
+    job->tile_columns = ops_min(job->columns.size, elements);
+    job->tile_rows = elements / (job->lines.size * job->tile_columns);
+    job->tiles_across = ops_divide_up(job->columns.size, job->tile_columns);
+    job->tiles_down = ops_divide_up(job->rows.size, job->tile_rows);
+    const ops_remap_span *spans = job->columns.spans;
+    job->fills_first = job->columns.size <= SHORT_LINE &&
+                       (spans[0].is_filler || spans[job->columns.span_count - 1].is_filler);
 }
 
 bool ops_remap_run(ops_call *call, ops_remap *remap, const void *filler)
@@ -141,13 +187,7 @@ bool ops_remap_run(ops_call *call, ops_remap *remap, const void *filler)
         .filler = filler,
         .dtype = output->dtype,
     };
-    job.columns = pop_dim(remap);
-    job.rows = pop_dim(remap);
-    int64_t tile_elements = TILE_BYTES >> ops_dtype_width(output->dtype);
-    job.tile_columns = ops_min(job.columns.size, tile_elements);
-    job.tile_rows = tile_elements / job.tile_columns;
-    job.tiles_across = ops_divide_up(job.columns.size, job.tile_columns);
-    job.tiles_down = ops_divide_up(job.rows.size, job.tile_rows);
+    choose_tiles(&job, remap);
     int64_t tiles = job.tiles_down * job.tiles_across;
     for (int d = 0; d < remap->rank; d++)
         tiles *= remap->dims[d].size;
