@@ -121,12 +121,16 @@ static bool specialize_pow(ops_call *call, ops_formula *formula)
     return is_float(formula) || ops_check_fits(given, formula->dtype, "exponent", &call->error);
 }
 
+/* clang-format off */
 const ops_op ops_op_pow = {
     .name = "pow",
     .summary = "input to the power of exponent.",
     .example = OPS_EXAMPLE({"inputs": {"input": [1.0, 2.0, 3.0], "exponent": 2}}),
-                           .args = {{"input", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES},
-                                    {"exponent", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES}},
-                           OPS_ELEMENTWISE(OPS_LOOP_pow, OPS_KEEPS_DTYPE, 4, .adjust = adjust_pow,
-                                           .specialize = specialize_pow),
+    .args = {
+        {"input", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES},
+        {"exponent", OPS_ARG_OPERAND, .dtypes = OPS_ALL_DTYPES},
+    },
+    OPS_ELEMENTWISE(OPS_LOOP_pow, OPS_KEEPS_DTYPE, 8, .adjust = adjust_pow,
+                    .specialize = specialize_pow),
 };
+/* clang-format on */

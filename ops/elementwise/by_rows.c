@@ -12,10 +12,15 @@ static const struct {
     int constant;
     ops_loop with_constant;
 } variants[] = {
-    {OPS_LOOP_add, 2, OPS_LOOP_add_constant},    {OPS_LOOP_add, 1, OPS_LOOP_add_constant},
-    {OPS_LOOP_sub, 2, OPS_LOOP_sub_constant},    {OPS_LOOP_sub, 1, OPS_LOOP_sub_from_constant},
-    {OPS_LOOP_mul, 2, OPS_LOOP_mul_constant},    {OPS_LOOP_mul, 1, OPS_LOOP_mul_constant},
+    {OPS_LOOP_add, 2, OPS_LOOP_add_constant},
+    {OPS_LOOP_add, 1, OPS_LOOP_add_constant},
+    {OPS_LOOP_sub, 2, OPS_LOOP_sub_constant},
+    {OPS_LOOP_sub, 1, OPS_LOOP_sub_from_constant},
+    {OPS_LOOP_mul, 2, OPS_LOOP_mul_constant},
+    {OPS_LOOP_mul, 1, OPS_LOOP_mul_constant},
     {OPS_LOOP_div, 2, OPS_LOOP_div_by_constant},
+    {OPS_LOOP_maximum, 2, OPS_LOOP_maximum_with_constant},
+    {OPS_LOOP_minimum, 2, OPS_LOOP_minimum_with_constant},
 };
 
 bool ops_plan_by_rows(ops_by_rows *plan, const ops_mapping *mapping, ops_loop loop)

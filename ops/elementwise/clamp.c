@@ -54,14 +54,17 @@ static bool specialize_clamp(ops_call *call, ops_formula *formula)
     return true;
 }
 
+/* clang-format off */
 const ops_op ops_op_clamp = {
     .name = "clamp",
     .summary = "Limits each element to [min, max]; either may be left out.",
-    .example =
-        OPS_EXAMPLE({"inputs": {"input": [-2.0, 0.5, 3.0], "min": 0, "max": 1}}),
-                    .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES},
-                             {"min", OPS_ARG_OPERAND, .optional = true, .dtypes = OPS_ALL_DTYPES},
-                             {"max", OPS_ARG_OPERAND, .optional = true, .dtypes = OPS_ALL_DTYPES}},
-                    OPS_ELEMENTWISE(OPS_LOOP_clamp, OPS_KEEPS_DTYPE, 0.2, .adjust = adjust_clamp,
-                                    .specialize = specialize_clamp),
+    .example = OPS_EXAMPLE({"inputs": {"input": [-2.0, 0.5, 3.0], "min": 0, "max": 1}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES},
+        {"min", OPS_ARG_OPERAND, .optional = true, .dtypes = OPS_ALL_DTYPES},
+        {"max", OPS_ARG_OPERAND, .optional = true, .dtypes = OPS_ALL_DTYPES},
+    },
+    OPS_ELEMENTWISE(OPS_LOOP_clamp, OPS_KEEPS_DTYPE, 0.2, .adjust = adjust_clamp,
+                    .specialize = specialize_clamp),
 };
+/* clang-format on */

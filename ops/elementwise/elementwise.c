@@ -59,11 +59,12 @@ static bool rounds_on_the_way(const ops_formula *formula, const ops_tensor *inpu
 static bool check_constants(ops_call *call, const ops_formula *formula)
 {
     const ops_scalar *constant = formula->constants;
-    for (int i = 0; call->op->args[i].name && formula->dtype != OPS_BOOL; i++) {
+    ops_dtype dtype = ops_arithmetic_dtype(formula->dtype);
+    for (int i = 0; call->op->args[i].name && dtype != OPS_BOOL; i++) {
         if (!is_constant(&call->op->args[i]))
             continue;
         ops_tensor tensor = ops_scalar_tensor(constant++);
-        if (!ops_check_fits(&tensor, formula->dtype, ops_arg_name(call, i), &call->error))
+        if (!ops_check_fits(&tensor, dtype, ops_arg_name(call, i), &call->error))
             return false;
     }
     return true;

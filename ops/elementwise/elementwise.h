@@ -41,25 +41,29 @@ bool ops_infer_elementwise(ops_call *call);
 bool ops_run_elementwise(ops_call *call);
 
 /* The members of an op's row, given those of its ops_elementwise. */
-#define OPS_ELEMENTWISE(...)                                                      \
-    .outputs = {"output"}, .takes_strides = true, .infer = ops_infer_elementwise, \
-    .run = ops_run_elementwise, .family = &(const ops_elementwise)                \
-    {                                                                             \
-        __VA_ARGS__                                                               \
-    }
+/* clang-format off */
+#define OPS_ELEMENTWISE(...)        \
+    .outputs = {"output"},          \
+    .takes_strides = true,          \
+    .infer = ops_infer_elementwise, \
+    .run = ops_run_elementwise,     \
+    .family = &(const ops_elementwise){__VA_ARGS__}
 
 /* An op of `input` and `other`, then the given parameters in parentheses. */
-#define OPS_BINARY_OP(name_, allowed, summary_, parameters, ...)                             \
-    const ops_op ops_op_##name_ = {                                                          \
-        .name = #name_,                                                                      \
-        .summary = summary_,                                                                 \
-        .example =                                                                           \
-            OPS_EXAMPLE({"inputs": {"input": [[7, -3, 0], [2, 5, 6]], "other": [2, 5, 3]}}), \
-                                    .args = {{"input", OPS_ARG_OPERAND, .dtypes = allowed},  \
-                                             {"other", OPS_ARG_OPERAND, .dtypes = allowed},  \
-                                             OPS_UNWRAP parameters},                         \
-                                    OPS_ELEMENTWISE(__VA_ARGS__),                            \
+#define OPS_BINARY_OP(name_, allowed, summary_, parameters, ...)                 \
+    const ops_op ops_op_##name_ = {                                              \
+        .name = #name_,                                                          \
+        .summary = summary_,                                                     \
+        .example = OPS_EXAMPLE(                                                  \
+            {"inputs": {"input": [[7, -3, 0], [2, 5, 6]], "other": [2, 5, 3]}}), \
+        .args = {                                                                \
+            {"input", OPS_ARG_OPERAND, .dtypes = allowed},                       \
+            {"other", OPS_ARG_OPERAND, .dtypes = allowed},                       \
+            OPS_UNWRAP parameters                                                \
+        },                                                                       \
+        OPS_ELEMENTWISE(__VA_ARGS__),                                            \
     }
+/* clang-format on */
 #define OPS_UNWRAP(...) __VA_ARGS__
 
 static inline void ops_set_formula_dtype(ops_formula *formula, ops_dtype dtype)

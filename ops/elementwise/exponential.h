@@ -201,7 +201,7 @@ OPS_INLINE real real_rough_abs_pow(real x, real y)
     real exponent =
         choose((y == 0) | (fabs(x) == 1), 0, y * (parts.exponent + parts.rest * (real)M_LOG2E));
     return join_power(split_exp2(between(exponent, -EXPONENT_BIAS, EXPONENT_BIAS + 1),
-                                 EXPONENT_BIAS, EXP_TERM_COUNT - 3));
+                                 EXPONENT_BIAS, EXP_TERM_COUNT - 2));
 }
 
 OPS_INLINE real real_rough_pow(real x, real y)

@@ -38,9 +38,12 @@ static bool adjust_not(ops_call *call, ops_formula *formula)
     return true;
 }
 
+/* clang-format off */
 const ops_op ops_op_bitwise_not = {
     .name = "bitwise_not",
     .summary = "~input.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [0, 5, -1]}}), .args = {{"input", OPS_ARG_TENSOR, .dtypes = BITS}},
-        OPS_ELEMENTWISE(OPS_LOOP_not, OPS_KEEPS_DTYPE, 0.1, .adjust = adjust_not),
+    .example = OPS_EXAMPLE({"inputs": {"input": [0, 5, -1]}}),
+    .args = {{"input", OPS_ARG_TENSOR, .dtypes = BITS}},
+    OPS_ELEMENTWISE(OPS_LOOP_not, OPS_KEEPS_DTYPE, 0.1, .adjust = adjust_not),
 };
+/* clang-format on */

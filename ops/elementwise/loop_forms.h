@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "ops/elementwise/in_place.h"
+#include "ops/elementwise/loop_hints.h"
 #include "ops/elementwise/loops.h"
 
 #ifdef REAL_BITS
@@ -26,8 +26,7 @@ typedef real element;
     ({                                                                                            \
         const element *xs = in[0], *ys = in[arity > 1], *zs = in[arity - 1], *constants = params; \
         UNUSED const element a = constants[0], b = constants[1], c = constants[2];                \
-        OPS_INDEPENDENT for (int64_t i = 0; i < count; i++)                                       \
-        {                                                                                         \
+        OPS_FOR_EACH (i, count) {                                                                 \
             UNUSED const element x = xs[i], y = ys[i], z = zs[i];                                 \
             statement;                                                                            \
         }                                                                                         \

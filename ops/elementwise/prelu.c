@@ -35,11 +35,19 @@ static bool run(ops_call *call)
     return ops_apply_formula(call, &formula);
 }
 
+/* clang-format off */
 const ops_op ops_op_prelu = {
     .name = "prelu",
     .summary = "Scales negative elements by their channel's weight.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[-1.0, -2.0], [3.0, -4.0]], "weight": [0.5, 0.25]}}),
-                    .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
-                             {"weight", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer, .run = run,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[-1.0, -2.0], [3.0, -4.0]], "weight": [0.5, 0.25]}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+        {"weight", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */

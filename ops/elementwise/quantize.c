@@ -103,27 +103,40 @@ static bool run_dequantize(ops_call *call)
         "quant_max", OPS_ARG_INT, .optional = true        \
     }
 
+/* clang-format off */
 const ops_op ops_op_quantize_per_tensor = {
     .name = "quantize_per_tensor",
-    .summary =
-        "round(input / scale) + zero_point, clamped to [quant_min, quant_max] or dtype's range.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [-1.0, 0.0, 0.26, 20.0]},
-                            "params": {"scale": 0.1, "zero_point": 10, "dtype": "int8"}}),
-         .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS & ~OPS_ONLY(OPS_FLOAT64)},
-                  ENCODING,
-                  {"dtype", OPS_ARG_DTYPE}},
-         .outputs = {"output"}, .takes_strides = true, .infer = infer_quantize, .run = run_quantize,
+    .summary = "round(input / scale) + zero_point, clamped to [quant_min, quant_max] or dtype's "
+               "range.",
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [-1.0, 0.0, 0.26, 20.0]},
+         "params": {"scale": 0.1, "zero_point": 10, "dtype": "int8"}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS & ~OPS_ONLY(OPS_FLOAT64)},
+        ENCODING,
+        {"dtype", OPS_ARG_DTYPE},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_quantize,
+    .run = run_quantize,
 };
 
 const ops_op ops_op_dequantize_per_tensor = {
     .name = "dequantize_per_tensor",
     .summary = "(input - zero_point) * scale.",
-    .example = OPS_EXAMPLE({"inputs": {"input": {"dtype": "int8", "data": [0, 10, 13, 127]}},
-                            "params": {"scale": 0.1, "zero_point": 10}}),
-                    .args = {{"input", OPS_ARG_TENSOR, .dtypes = QUANTIZED},
-                             ENCODING,
-                             {"dtype", OPS_ARG_DTYPE, .optional = true},
-                             {"out_dtype", OPS_ARG_DTYPE, OPS_DEFAULT(dtype, OPS_FLOAT32)}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer_dequantize,
-                    .run = run_dequantize,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": {"dtype": "int8", "data": [0, 10, 13, 127]}},
+         "params": {"scale": 0.1, "zero_point": 10}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = QUANTIZED},
+        ENCODING,
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+        {"out_dtype", OPS_ARG_DTYPE, OPS_DEFAULT(dtype, OPS_FLOAT32)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_dequantize,
+    .run = run_dequantize,
 };
+/* clang-format on */

@@ -1,6 +1,7 @@
 /* Ops of one tensor: the rows of unary.def, then those whose parameters choose their loop. */
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "ops/elementwise/elementwise.h"
 
@@ -11,15 +12,19 @@
 #define TO_FLOAT OPS_ALL_DTYPES, OPS_GIVES_FLOAT
 #define TO_BOOL OPS_ALL_DTYPES, OPS_GIVES_BOOL
 
-#define UNARY_OP(name_, allowed, typing, cost, adjust_, summary_, ...)                       \
-    const ops_op ops_op_##name_ = {                                                          \
-        .name = #name_,                                                                      \
-        .summary = summary_,                                                                 \
-        .example =                                                                           \
-            OPS_EXAMPLE({"inputs": {"input": [-1.5, -0.5, 0.0, 0.25, 1.0, 2.5]}}),           \
-                        .args = {{"input", OPS_ARG_TENSOR, .dtypes = allowed}, __VA_ARGS__}, \
-                        OPS_ELEMENTWISE(OPS_LOOP_##name_, typing, cost, .adjust = adjust_),  \
+/* clang-format off */
+#define UNARY_OP(name_, allowed, typing, cost, adjust_, summary_, ...)                    \
+    const ops_op ops_op_##name_ = {                                                       \
+        .name = #name_,                                                                   \
+        .summary = summary_,                                                              \
+        .example = OPS_EXAMPLE({"inputs": {"input": [-1.5, -0.5, 0.0, 0.25, 1.0, 2.5]}}), \
+        .args = {                                                                         \
+            {"input", OPS_ARG_TENSOR, .dtypes = allowed},                                 \
+            __VA_ARGS__                                                                   \
+        },                                                                                \
+        OPS_ELEMENTWISE(OPS_LOOP_##name_, typing, cost, .adjust = adjust_),               \
     };
+/* clang-format on */
 #define UNARY(name, typing, cost, on_floats, on_integers, ...) \
     UNARY_OP(name, typing, cost, NULL, __VA_ARGS__)
 #include "ops/elementwise/unary.def"
@@ -94,6 +99,8 @@ static bool adjust_nan_to_num(ops_call *call, ops_formula *formula)
         formula->constants[1] = ops_real_scalar(largest[formula->dtype]);
     if (!call->args[NEGINF].given)
         formula->constants[2] = ops_real_scalar(-largest[formula->dtype]);
+    if (!ops_dtype_in(formula->dtype, OPS_FLOATS))
+        memset(formula->constants, 0, sizeof formula->constants); /* unused, so they need not fit */
     return true;
 }
 

@@ -137,18 +137,26 @@ static bool run(ops_call *call)
     return ops_parallel_for(call, job.lines.outer * job.lines.length, scale_planes, &job);
 }
 
+/* clang-format off */
 const ops_op ops_op_batch_norm = {
     .name = "batch_norm",
     .summary = "Normalises each channel by its statistics, then applies weight and bias.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0], [3.0, 8.0]], "running_mean": [2.0, 5.0],
-                                       "running_var": [1.0, 9.0]}}),
-                  .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
-                           OPS_NORM_PARAMETER("running_mean"),
-                           OPS_NORM_PARAMETER("running_var"),
-                           OPS_NORM_PARAMETER("weight"),
-                           OPS_NORM_PARAMETER("bias"),
-                           {"training", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},
-                           {"momentum", OPS_ARG_REAL, OPS_DEFAULT(real, 0.1)},
-                           {"eps", OPS_ARG_REAL, OPS_DEFAULT(real, 1e-5)}},
-                  .outputs = {"output"}, .takes_strides = true, .infer = infer, .run = run,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1.0, 2.0], [3.0, 8.0]], "running_mean": [2.0, 5.0],
+                    "running_var": [1.0, 9.0]}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+        OPS_NORM_PARAMETER("running_mean"),
+        OPS_NORM_PARAMETER("running_var"),
+        OPS_NORM_PARAMETER("weight"),
+        OPS_NORM_PARAMETER("bias"),
+        {"training", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},
+        {"momentum", OPS_ARG_REAL, OPS_DEFAULT(real, 0.1)},
+        {"eps", OPS_ARG_REAL, OPS_DEFAULT(real, 1e-5)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */

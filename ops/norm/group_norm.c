@@ -18,7 +18,8 @@ static bool stays_channels_last(const ops_call *call)
 {
     const ops_tensor *input = call->args[INPUT].tensor;
     int64_t image = ops_shape_product(input, 1, input->rank);
-    return call->free_layout && ops_element_count(input) && ops_is_dense(input) && !ops_is_row_major(input) && input->shape[1] > 1 && input->strides[1] == 1 &&
+    return call->free_layout && ops_element_count(input) && ops_is_dense(input) &&
+           !ops_is_row_major(input) && input->shape[1] > 1 && input->strides[1] == 1 &&
            (input->shape[0] == 1 || input->strides[0] == image);
 }
 
@@ -28,7 +29,8 @@ static int64_t scratch_offset(const ops_call *call, int doubles)
 {
     const ops_tensor *input = call->args[INPUT].tensor;
     int64_t planes = ops_shape_product(input, 0, 2);
-    return ops_reduction_scratch(ops_element_count(input), planes) + doubles * planes * (int64_t)sizeof(double);
+    return ops_reduction_scratch(ops_element_count(input), planes) +
+           doubles * planes * (int64_t)sizeof(double);
 }
 
 static bool infer(ops_call *call)
@@ -43,16 +45,19 @@ static bool infer(ops_call *call)
                         " channels of input",
                         groups, input->shape[1]);
     bool channels_last = stays_channels_last(call);
-    return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), channels_last, 0.4) &&
+    return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), channels_last,
+                              0.4) &&
            (!channels_last || ops_need_scratch(call, scratch_offset(call, 4), 0));
 }
 
-static void set_group(const group_job *job, const ops_affine *affine, int64_t at, int64_t channel, int64_t count, ops_moments moments)
+static void set_group(const group_job *job, const ops_affine *affine, int64_t at, int64_t channel,
+                      int64_t count, ops_moments moments)
 {
     const ops_value *args = job->call->args;
     double scale = 1 / sqrt(moments.variance + args[EPS].real);
     for (int64_t k = 0; k < count; k++)
-        ops_set_affine(affine, at + k, moments.mean, scale * ops_parameter_at(&args[WEIGHT], channel + k, 1),
+        ops_set_affine(affine, at + k, moments.mean,
+                       scale * ops_parameter_at(&args[WEIGHT], channel + k, 1),
                        ops_parameter_at(&args[BIAS], channel + k, 0));
 }
 
@@ -73,8 +78,10 @@ static void normalize_group(const group_job *job, int64_t group)
     } scales, shifts;
     for (int64_t done = 0; done < job->channels; done += BATCH, offset += BATCH * channel_bytes) {
         int64_t count = ops_min(job->channels - done, BATCH);
-        set_group(job, &(ops_affine){&scales, &shifts, output->dtype}, 0, channel + done, count, moments);
-        loops->scale_rows((char *)output->data + offset, job->in + offset, count, job->pixels, &scales, &shifts);
+        set_group(job, &(ops_affine){&scales, &shifts, output->dtype}, 0, channel + done, count,
+                  moments);
+        loops->scale_rows((char *)output->data + offset, job->in + offset, count, job->pixels,
+                          &scales, &shifts);
     }
 }
 
@@ -98,7 +105,8 @@ static bool measure_planes(const ops_tile *tile)
     if (!ops_tile_moments(tile, tile->call->outputs[0].computed_as, &means, &squares))
         return false;
     for (int64_t k = 0; k < tile->count; k++)
-        planes[tile->first + k] = (ops_moments){means.reals[k], squares.reals[k] / (double)tile->length};
+        planes[tile->first + k] =
+            (ops_moments){means.reals[k], squares.reals[k] / (double)tile->length};
     return true;
 }
 
@@ -118,12 +126,17 @@ static bool scale_pixels(const void *data, int64_t begin, int64_t end, int worke
 {
     const group_job *job = data;
     const ops_tensor *output = &job->call->outputs[0].tensor;
-    int64_t channels = output->shape[1], pixel_bytes = channels * (int64_t)ops_dtype_size(output->dtype);
+    int64_t channels = output->shape[1],
+            pixel_bytes = channels * (int64_t)ops_dtype_size(output->dtype);
     (void)worker;
     while (begin < end) {
-        int64_t image = begin / job->pixels, count = ops_min(end, (image + 1) * job->pixels) - begin;
-        ops_find_norm_loops(output->dtype)->scale_columns((char *)output->data + begin * pixel_bytes, job->in + begin * pixel_bytes, count, channels,
-            (char *)scratch_at(job->call, 2) + image * pixel_bytes, (char *)scratch_at(job->call, 3) + image * pixel_bytes);
+        int64_t image = begin / job->pixels,
+                count = ops_min(end, (image + 1) * job->pixels) - begin;
+        ops_find_norm_loops(output->dtype)
+            ->scale_columns((char *)output->data + begin * pixel_bytes,
+                            job->in + begin * pixel_bytes, count, channels,
+                            (char *)scratch_at(job->call, 2) + image * pixel_bytes,
+                            (char *)scratch_at(job->call, 3) + image * pixel_bytes);
         begin += count;
     }
     return true;
@@ -137,7 +150,8 @@ static bool run_channels_last(ops_call *call, const group_job *job)
     if (!ops_reduce(call, &(ops_reduction){.dims = ~3U}, measure_planes))
         return false;
     for (int64_t plane = 0; plane < output->shape[0] * output->shape[1]; plane += job->channels)
-        set_group(job, &affine, plane, plane % output->shape[1], job->channels, pool_moments(planes + plane, job->channels));
+        set_group(job, &affine, plane, plane % output->shape[1], job->channels,
+                  pool_moments(planes + plane, job->channels));
     return ops_parallel_for(call, output->shape[0] * job->pixels, scale_pixels, job);
 }
 
@@ -149,17 +163,28 @@ static bool run(ops_call *call)
                      ops_shape_product(input, 2, input->rank)};
     if (!job.in)
         return false;
-    return stays_channels_last(call) ? run_channels_last(call, &job) : ops_parallel_for(call, input->shape[0] * groups, normalize_range, &job);
+    return stays_channels_last(call)
+               ? run_channels_last(call, &job)
+               : ops_parallel_for(call, input->shape[0] * groups, normalize_range, &job);
 }
 
+/* clang-format off */
 const ops_op ops_op_group_norm = {
     .name = "group_norm",
     .summary = "Gives each group of channels mean 0 and variance 1, then applies weight and bias.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[[1.0, 2.0], [3.0, 8.0]]]}, "params": {"num_groups": 1}}),
-                    .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
-                             {"num_groups", OPS_ARG_INT},
-                             OPS_NORM_PARAMETER("weight"),
-                             OPS_NORM_PARAMETER("bias"),
-                             {"eps", OPS_ARG_REAL, OPS_DEFAULT(real, 1e-5)}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer, .run = run,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[[1.0, 2.0], [3.0, 8.0]]]},
+         "params": {"num_groups": 1}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+        {"num_groups", OPS_ARG_INT},
+        OPS_NORM_PARAMETER("weight"),
+        OPS_NORM_PARAMETER("bias"),
+        {"eps", OPS_ARG_REAL, OPS_DEFAULT(real, 1e-5)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */

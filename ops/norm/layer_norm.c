@@ -82,27 +82,41 @@ static bool run_rms_norm(ops_call *call)
                                     .eps = args[RMS_EPS].given ? args[RMS_EPS].real : epsilon});
 }
 
+/* clang-format off */
 const ops_op ops_op_layer_norm = {
     .name = "layer_norm",
     .summary = "Gives the last dims mean 0 and variance 1, then applies weight and bias.",
-    .example =
-        OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0, 6.0]]}, "params": {"normalized_shape": [3]}}),
-                     .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
-                              {"normalized_shape", OPS_ARG_INTS},
-                              OPS_NORM_PARAMETER("weight"),
-                              OPS_NORM_PARAMETER("bias"),
-                              {"eps", OPS_ARG_REAL, OPS_DEFAULT(real, 1e-5)}},
-                     .outputs = {"output"}, .takes_strides = true, .infer = infer_layer_norm,
-                     .run = run_layer_norm,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1.0, 2.0, 6.0]]},
+         "params": {"normalized_shape": [3]}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+        {"normalized_shape", OPS_ARG_INTS},
+        OPS_NORM_PARAMETER("weight"),
+        OPS_NORM_PARAMETER("bias"),
+        {"eps", OPS_ARG_REAL, OPS_DEFAULT(real, 1e-5)},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_layer_norm,
+    .run = run_layer_norm,
 };
 
 const ops_op ops_op_rms_norm = {
     .name = "rms_norm",
     .summary = "Divides the last dims by their root mean square, then applies weight.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0, 6.0]]}, "params": {"normalized_shape": [3]}}),
-         .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
-                  {"normalized_shape", OPS_ARG_INTS},
-                  OPS_NORM_PARAMETER("weight"),
-                  {"eps", OPS_ARG_REAL, .optional = true}},
-         .outputs = {"output"}, .takes_strides = true, .infer = infer_rms_norm, .run = run_rms_norm,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[1.0, 2.0, 6.0]]},
+         "params": {"normalized_shape": [3]}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+        {"normalized_shape", OPS_ARG_INTS},
+        OPS_NORM_PARAMETER("weight"),
+        {"eps", OPS_ARG_REAL, .optional = true},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer_rms_norm,
+    .run = run_rms_norm,
 };
+/* clang-format on */

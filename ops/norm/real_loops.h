@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/elementwise/exponential.h"
-#include "ops/elementwise/in_place.h"
+#include "ops/elementwise/loop_hints.h"
 #include "ops/norm/loops.h"
 #include "ops/reduce/row_fold.h"
 
@@ -14,11 +14,13 @@ OPS_DEFINE_ROW_FOLD(row_sum, real, double, 0, DISTANCE, OPS_PLUS)
 OPS_DEFINE_ROW_FOLD(row_squares, real, double, 0, OPS_SQUARED_DISTANCE, OPS_PLUS)
 
 /* Softmax takes the exponential of this many elements at once, however short its lines are. */
-enum { BATCH = OPS_TILE };
+enum { BATCH = OPS_TILE, LONG_ROW = 128 };
 
-__attribute__((noinline)) static void exponentiate(real *out, const real *in, int64_t count)
+__attribute__((noinline)) static void exponentiate(real *out, const real *in, int64_t count,
+                                                   real shift)
 {
-    OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) out[i] = real_exp_of_negative(in[i]);
+    OPS_FOR_EACH (i, count)
+        out[i] = real_exp_of_negative(in[i] - shift);
 }
 
 /* What each line is finally multiplied by or, for the logarithm, less. */
@@ -26,9 +28,11 @@ __attribute__((noinline)) static void finish_sums(real *factors, const double *s
                                                   bool logs)
 {
     if (logs)
-        OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) factors[i] = real_log((real)sums[i]);
+        OPS_FOR_EACH (i, count)
+            factors[i] = real_log((real)sums[i]);
     else
-        OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) factors[i] = 1 / (real)sums[i];
+        OPS_FOR_EACH (i, count)
+            factors[i] = 1 / (real)sums[i];
 }
 
 static void softmax_batch(real *out, const real *in, int64_t count, int64_t length, bool logs)
@@ -37,28 +41,47 @@ static void softmax_batch(real *out, const real *in, int64_t count, int64_t leng
     real spare[BATCH];
     for (int64_t k = 0; k < count; k++) {
         real largest = row_max(in + k * length, length, 0);
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[k * length + i] =
-            in[k * length + i] - largest;
+        OPS_FOR_EACH (i, length)
+            out[k * length + i] = in[k * length + i] - largest;
         sums[k] = 0;
     }
     /* A batch is several whole rows, or one row in several pieces. */
     for (int64_t done = 0; done < length; done += BATCH) {
         int64_t piece = ops_min(BATCH, length - done);
         real *powers = logs ? spare : out + done;
-        exponentiate(powers, out + done, count * piece);
+        exponentiate(powers, out + done, count * piece, 0);
         for (int64_t k = 0; k < count; k++)
             sums[k] += row_sum(powers + k * piece, piece, 0);
     }
     finish_sums(spare, sums, count, logs);
     for (int64_t k = 0; k < count; k++, out += length) {
         real factor = spare[k];
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] =
-            logs ? out[i] - factor : out[i] * factor;
+        OPS_FOR_EACH (i, length)
+            out[i] = logs ? out[i] - factor : out[i] * factor;
+    }
+}
+
+/* One pass fewer than a batch, for rows that fill enough vectors by themselves. */
+static void softmax_long_rows(real *out, const real *in, int64_t count, int64_t length)
+{
+    real largest = row_max(in, length, 0);
+    for (int64_t k = 0; k < count; k++, in += length, out += length) {
+        exponentiate(out, in, length, largest);
+        real factor = 1 / (real)row_sum(out, length, 0);
+        if (k + 1 < count) /* while the division is under way */
+            largest = row_max(in + length, length, 0);
+        OPS_FOR_EACH (i, length)
+            out[i] *= factor;
     }
 }
 
 static void softmax_by_rows(real *out, ops_block block, bool logs)
 {
+    if (!logs && block.length >= LONG_ROW) {
+        softmax_long_rows(out, block.data, block.count, block.length);
+        return;
+    }
+
     int64_t length = block.length, batch = ops_max(1, BATCH / length);
     for (int64_t k = 0; k < block.count; k += batch)
         softmax_batch(out + k * length, (const real *)block.data + k * length,
@@ -71,30 +94,30 @@ static void softmax_by_columns(real *out, ops_block block, bool logs)
     int64_t count = block.count, stride = block.stride, end = block.length * stride;
     double sums[OPS_TILE];
     real largest[OPS_TILE], spare[BATCH];
-    OPS_INDEPENDENT for (int64_t i = 0; i < count; i++)
-    {
+    OPS_FOR_EACH (i, count) {
         largest[i] = -INFINITY;
         sums[i] = 0;
     }
     for (int64_t at = 0; at < end; at += stride)
-        OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) largest[i] =
-            OPS_LARGER(largest[i], in[at + i]);
+        OPS_FOR_EACH (i, count)
+            largest[i] = OPS_LARGER(largest[i], in[at + i]);
 
     int64_t step = stride == count ? BATCH / count * stride : stride;
     for (int64_t first = 0; first < end; first += step) {
         int64_t span = ops_min(step, end - first);
         real *shifted = out + first, *powers = logs ? spare : shifted;
         for (int64_t at = 0; at < span; at += stride)
-            OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) shifted[at + i] =
-                in[first + at + i] - largest[i];
-        exponentiate(powers, shifted, span - stride + count);
+            OPS_FOR_EACH (i, count)
+                shifted[at + i] = in[first + at + i] - largest[i];
+        exponentiate(powers, shifted, span - stride + count, 0);
         for (int64_t at = 0; at < span; at += stride)
-            OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) sums[i] += powers[at + i];
+            OPS_FOR_EACH (i, count)
+                sums[i] += powers[at + i];
     }
     finish_sums(spare, sums, count, logs);
     for (int64_t at = 0; at < end; at += stride)
-        OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) out[at + i] =
-            logs ? out[at + i] - spare[i] : out[at + i] * spare[i];
+        OPS_FOR_EACH (i, count)
+            out[at + i] = logs ? out[at + i] - spare[i] : out[at + i] * spare[i];
 }
 
 #define DEFINE_SOFTMAX(name, way, logs)                         \
@@ -124,16 +147,17 @@ OPS_INLINE void normalize_row(real *out, const real *in, int64_t length, real me
 {
     const real *weight = norm->weight, *bias = norm->bias;
     if (weight && bias)
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] =
-            (in[i] - mean) * scale * weight[i] + bias[i];
+        OPS_FOR_EACH (i, length)
+            out[i] = (in[i] - mean) * scale * weight[i] + bias[i];
     else if (weight)
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] =
-            (in[i] - mean) * scale * weight[i];
+        OPS_FOR_EACH (i, length)
+            out[i] = (in[i] - mean) * scale * weight[i];
     else if (bias)
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] =
-            (in[i] - mean) * scale + bias[i];
+        OPS_FOR_EACH (i, length)
+            out[i] = (in[i] - mean) * scale + bias[i];
     else
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] = (in[i] - mean) * scale;
+        OPS_FOR_EACH (i, length)
+            out[i] = (in[i] - mean) * scale;
 }
 
 /* Each step is taken for a few rows before the next, so that their latencies overlap. */
@@ -166,7 +190,8 @@ static void scale_rows(void *output, const void *input, int64_t count, int64_t l
     real *out = output;
     for (int64_t k = 0; k < count; k++, in += length, out += length) {
         real scale = ((const real *)scales)[k], shift = ((const real *)shifts)[k];
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] = in[i] * scale + shift;
+        OPS_FOR_EACH (i, length)
+            out[i] = in[i] * scale + shift;
     }
 }
 
@@ -176,7 +201,8 @@ static void scale_columns(void *output, const void *input, int64_t count, int64_
     const real *in = input, *scale = scales, *shift = shifts;
     real *out = output;
     for (int64_t k = 0; k < count; k++, in += length, out += length)
-        OPS_INDEPENDENT for (int64_t i = 0; i < length; i++) out[i] = in[i] * scale[i] + shift[i];
+        OPS_FOR_EACH (i, length)
+            out[i] = in[i] * scale[i] + shift[i];
 }
 
 const ops_norm_loops OPS_LOOPS(TABLE) = {

@@ -61,18 +61,26 @@ static bool run(ops_call *call)
            ops_reduce(call, &reduction, fill_tile);
 }
 
-#define EXTREME_OP(name_, largest, gives, dim_kind, summary_, ...)                              \
-    const ops_op ops_op_##name_ = {                                                             \
-        .name = #name_,                                                                         \
-        .summary = summary_,                                                                    \
-        .example = OPS_EXAMPLE({"inputs": {"input": [[1, 5, 3], [4, 2, 6]]}, "params": {"dim": 1}}),               \
-                        .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES,            \
-                                  .picked = gives != INDICES},                                  \
-                                 {"dim", dim_kind, .optional = true},                           \
-                                 {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)}},          \
-                        .outputs = {__VA_ARGS__}, .takes_strides = true,                        \
-                        .family = &(const extreme){largest, gives}, .infer = infer, .run = run, \
+/* clang-format off */
+#define EXTREME_OP(name_, largest, gives, dim_kind, summary_, ...)                           \
+    const ops_op ops_op_##name_ = {                                                          \
+        .name = #name_,                                                                      \
+        .summary = summary_,                                                                 \
+        .example = OPS_EXAMPLE(                                                              \
+            {"inputs": {"input": [[1, 5, 3], [4, 2, 6]]},                                    \
+             "params": {"dim": 1}}),                                                         \
+        .args = {                                                                            \
+            {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES, .picked = gives != INDICES}, \
+            {"dim", dim_kind, .optional = true},                                             \
+            {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},                             \
+        },                                                                                   \
+        .outputs = {__VA_ARGS__},                                                            \
+        .takes_strides = true,                                                               \
+        .family = &(const extreme){largest, gives},                                          \
+        .infer = infer,                                                                      \
+        .run = run,                                                                          \
     }
+/* clang-format on */
 
 EXTREME_OP(amax, true, VALUES, OPS_ARG_INTS, "The largest element over dim, or over everything.",
            "output");

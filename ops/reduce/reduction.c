@@ -100,7 +100,9 @@ static void fold_staged(const folding *job, const ops_block *block, void *totals
     const ops_fold *fold = job->pass->fold;
     _Alignas(64) char staged[STAGE_BYTES];
     int64_t room = STAGE_BYTES / (int64_t)ops_dtype_size(fold->element);
-    int64_t length = plan->by_rows ? ops_min(block->length, room) : room / block->count;
+    /* Columns are folded fastest as one row and then fours. */
+    int64_t length =
+        plan->by_rows ? ops_min(block->length, room) : ((room / block->count - 1) & -4) + 1;
     int64_t count = plan->by_rows ? room / length : block->count;
 
     for (int64_t k = 0; k < block->count; k += count) {

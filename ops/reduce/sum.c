@@ -72,19 +72,27 @@ static bool run(ops_call *call)
     return read_reduction(call, &reduction) && ops_reduce(call, &reduction, fill_tile);
 }
 
-#define FOLD_OP(name_, kind_, summary_, ...)                                                      \
-    const ops_op ops_op_##name_ = {                                                               \
-        .name = #name_,                                                                           \
-        .summary = summary_,                                                                      \
-        .example =                                                                                \
-            OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0], [0.0, 4.0]]}, "params": {"dim": [1]}}), \
-                                    .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES}, \
-                                             {"dim", OPS_ARG_INTS, .optional = true},             \
-                                             {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)}, \
-                                             __VA_ARGS__},                                        \
-                                    .outputs = {"output"}, .takes_strides = true,                 \
-                                    .family = &(const kind){kind_}, .infer = infer, .run = run,   \
+/* clang-format off */
+#define FOLD_OP(name_, kind_, summary_, ...)                     \
+    const ops_op ops_op_##name_ = {                              \
+        .name = #name_,                                          \
+        .summary = summary_,                                     \
+        .example = OPS_EXAMPLE(                                  \
+            {"inputs": {"input": [[1.0, 2.0], [0.0, 4.0]]},      \
+             "params": {"dim": [1]}}),                           \
+        .args = {                                                \
+            {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES}, \
+            {"dim", OPS_ARG_INTS, .optional = true},             \
+            {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)}, \
+            __VA_ARGS__                                          \
+        },                                                       \
+        .outputs = {"output"},                                   \
+        .takes_strides = true,                                   \
+        .family = &(const kind){kind_},                          \
+        .infer = infer,                                          \
+        .run = run,                                              \
     }
+/* clang-format on */
 
 FOLD_OP(sum, SUM, "The sum over dim, or over everything.",
         {"dtype", OPS_ARG_DTYPE, .optional = true});

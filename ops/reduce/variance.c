@@ -12,7 +12,8 @@ static bool infer(ops_call *call)
            ops_add_reduced_outputs(call, &reduction, &call->args[INPUT].tensor->dtype, 1, 0.8);
 }
 
-bool ops_tile_moments(const ops_tile *tile, ops_dtype element, ops_totals *means, ops_totals *squares)
+bool ops_tile_moments(const ops_tile *tile, ops_dtype element, ops_totals *means,
+                      ops_totals *squares)
 {
     const ops_reduce_loops *loops = OPS_PICK_LOOPS(ops_reduce);
     if (!ops_fold_tile(tile, &(ops_pass){loops->sum[element]}, means))
@@ -43,18 +44,27 @@ static bool run(ops_call *call)
            ops_reduce(call, &reduction, fill_tile);
 }
 
-#define SPREAD_OP(name_, takes_root, summary_)                                           \
-    const ops_op ops_op_##name_ = {                                                      \
-        .name = #name_,                                                                  \
-        .summary = summary_,                                                             \
-        .example = OPS_EXAMPLE({"inputs": {"input": [[1.0, 3.0], [2.0, 8.0]]}, "params": {"dim": [1]}}),    \
-                        .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},        \
-                                 {"dim", OPS_ARG_INTS, .optional = true},                \
-                                 {"correction", OPS_ARG_REAL, OPS_DEFAULT(real, 1)},     \
-                                 {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)}},   \
-                        .outputs = {"output"}, .takes_strides = true,                    \
-                        .family = &(const bool){takes_root}, .infer = infer, .run = run, \
+/* clang-format off */
+#define SPREAD_OP(name_, takes_root, summary_)                   \
+    const ops_op ops_op_##name_ = {                              \
+        .name = #name_,                                          \
+        .summary = summary_,                                     \
+        .example = OPS_EXAMPLE(                                  \
+            {"inputs": {"input": [[1.0, 3.0], [2.0, 8.0]]},      \
+             "params": {"dim": [1]}}),                           \
+        .args = {                                                \
+            {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},     \
+            {"dim", OPS_ARG_INTS, .optional = true},             \
+            {"correction", OPS_ARG_REAL, OPS_DEFAULT(real, 1)},  \
+            {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)}, \
+        },                                                       \
+        .outputs = {"output"},                                   \
+        .takes_strides = true,                                   \
+        .family = &(const bool){takes_root},                     \
+        .infer = infer,                                          \
+        .run = run,                                              \
     }
+/* clang-format on */
 
 SPREAD_OP(var, false, "The variance over dim, dividing by the count less correction.");
 SPREAD_OP(std, true, "The standard deviation over dim: the square root of var.");

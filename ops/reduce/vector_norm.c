@@ -60,14 +60,23 @@ static bool run(ops_call *call)
            ops_reduce(call, &reduction, fill_tile);
 }
 
+/* clang-format off */
 const ops_op ops_op_vector_norm = {
     .name = "vector_norm",
     .summary = "The ord-norm over dim, or over everything.",
-    .example = OPS_EXAMPLE({"inputs": {"input": [[3.0, 4.0], [5.0, 12.0]]}, "params": {"dim": [1]}}),
-                    .args = {{"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
-                             {"ord", OPS_ARG_REAL, OPS_DEFAULT(real, 2)},
-                             {"dim", OPS_ARG_INTS, .optional = true},
-                             {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},
-                             {"dtype", OPS_ARG_DTYPE, .optional = true}},
-                    .outputs = {"output"}, .takes_strides = true, .infer = infer, .run = run,
+    .example = OPS_EXAMPLE(
+        {"inputs": {"input": [[3.0, 4.0], [5.0, 12.0]]},
+         "params": {"dim": [1]}}),
+    .args = {
+        {"input", OPS_ARG_TENSOR, .dtypes = OPS_FLOATS},
+        {"ord", OPS_ARG_REAL, OPS_DEFAULT(real, 2)},
+        {"dim", OPS_ARG_INTS, .optional = true},
+        {"keepdim", OPS_ARG_FLAG, OPS_DEFAULT(flag, false)},
+        {"dtype", OPS_ARG_DTYPE, .optional = true},
+    },
+    .outputs = {"output"},
+    .takes_strides = true,
+    .infer = infer,
+    .run = run,
 };
+/* clang-format on */

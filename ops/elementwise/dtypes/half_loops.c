@@ -7,7 +7,7 @@
 #endif
 
 #include "ops/core/half.h"
-#include "ops/elementwise/in_place.h"
+#include "ops/elementwise/loop_hints.h"
 #include "ops/elementwise/loops.h"
 #include "ops/elementwise/real_arithmetic.h"
 
@@ -22,11 +22,11 @@
     X(maximum, 2, real_maximum(x, y)) \
     X(minimum, 2, real_minimum(x, y))
 
-#define EACH_FROM(first, dtype, formula)                                                   \
-    OPS_INDEPENDENT for (int64_t i = first; i < count; i++)                                \
-    {                                                                                      \
-        UNUSED float x = ops_##dtype##_to_float(xs[i]), y = ops_##dtype##_to_float(ys[i]); \
-        results[i] = ops_float_to_##dtype(formula);                                        \
+#define EACH_FROM(first, dtype, formula)                          \
+    OPS_FOR_EACH (i, count - (first)) {                           \
+        UNUSED float x = ops_##dtype##_to_float(xs[(first) + i]), \
+                     y = ops_##dtype##_to_float(ys[(first) + i]); \
+        results[(first) + i] = ops_float_to_##dtype(formula);     \
     }
 
 #ifdef __F16C__
@@ -34,8 +34,7 @@
     for (int64_t i = 0; i + 8 <= count; i += 8) {                                                  \
         __m256 left = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(xs + i)));                    \
         __m256 right = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(ys + i)));                   \
-        _Pragma("GCC unroll 1") for (int lane = 0; lane < 8; lane++)                               \
-        {                                                                                          \
+        OPS_FOR_LANES (lane, 8) {                                                                  \
             UNUSED float x = left[lane], y = right[lane];                                          \
             left[lane] = formula;                                                                  \
         }                                                                                          \
@@ -55,8 +54,7 @@ typedef uint32_t pair __attribute__((aligned(2), may_alias));
         rounded_to_top(formula) >> 16 << shift;                     \
     })
 #define EACH_BFLOAT16(formula)                                                       \
-    OPS_INDEPENDENT for (int64_t i = 0; i < count / 2; i++)                          \
-    {                                                                                \
+    OPS_FOR_EACH (i, count / 2) {                                                    \
         uint32_t left = ((const pair *)xs)[i], right = ((const pair *)ys)[i];        \
         ((pair *)results)[i] = HALF_OF_PAIR(0, formula) | HALF_OF_PAIR(16, formula); \
     }                                                                                \
@@ -83,7 +81,9 @@ OPS_INLINE uint32_t rounded_to_top(float value)
     DEFINE_LOOP(bfloat16_##name, inputs, EACH_BFLOAT16(formula))
 FORMULAS(DEFINE_BOTH)
 
-#define EACH_BITS(formula) OPS_INDEPENDENT for (int64_t i = 0; i < count; i++) results[i] = formula
+#define EACH_BITS(formula)  \
+    OPS_FOR_EACH (i, count) \
+    results[i] = formula
 DEFINE_LOOP(clear_sign, 1, EACH_BITS(xs[i] & 0x7FFF))
 DEFINE_LOOP(flip_sign, 1, EACH_BITS(xs[i] ^ 0x8000))
 
