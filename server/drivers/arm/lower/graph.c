@@ -168,6 +168,7 @@ static bool list_ports(lowering *lowered, driver_error *error)
             add_output(tosa, lowered->computed[plan->graph->outputs[i]], &plan->results[i].tensor);
     if (!finish(tosa, error))
         return false;
+    tosa_name_values(tosa);
     for (const lower_source *source = lowered->sources; source; source = source->next)
         if (source->value->op == TOSA_INPUT && source->value->is_needed)
             tosa->inputs.at[tosa->inputs.count++] = source->value;

@@ -20,6 +20,8 @@ static struct {
 void vela_describe(driver_backend *backend)
 {
     tool_require(backend, "ethos-u-vela");
+    setenv("OPENBLAS_NUM_THREADS", "1",
+           true); /* the adapter forks, so NumPy must start no thread */
 }
 
 /* Gives 0 or an error number. */

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from ethosu.vela import vela  # type: ignore[import-not-found]
+from ethosu.vela import vela
 
 
 def compile_graph(accelerator: str, system_config: str, memory_mode: str, folder: str) -> str:

@@ -11,7 +11,7 @@ static tosa_value *add(tosa_program *program, tosa_op op, tosa_value *const *ope
     ops_tensor tensor = {.dtype = dtype, .rank = dims.count};
     memcpy(tensor.shape, dims.at, dims.count * sizeof *dims.at);
 
-    tosa_value *value = ops_arena_new(program->arena, tosa_value, 1);
+    tosa_value *value = ops_arena_alloc(program->arena, sizeof *value);
     if (!value) {
         program->failed = true;
         program->spare.tensor = tensor;
@@ -20,7 +20,7 @@ static tosa_value *add(tosa_program *program, tosa_op op, tosa_value *const *ope
     *value = (tosa_value){.op = op, .tensor = tensor, .previous = program->last};
     for (int i = 0; operands && operands[i]; i++)
         value->operands[i] = operands[i];
-    snprintf(value->name, sizeof value->name, "v%d", program->count++);
+    program->count++;
 
     *(program->last ? &program->last->next : &program->first) = value;
     program->last = value;
@@ -189,4 +189,11 @@ void tosa_prune(tosa_program *program)
         *(value->previous ? &value->previous->next : &program->first) = value->next;
         *(value->next ? &value->next->previous : &program->last) = value->previous;
     }
+}
+
+void tosa_name_values(tosa_program *program)
+{
+    int number = 0;
+    tosa_for_each (value, program)
+        snprintf(value->name, sizeof value->name, "v%d", number++);
 }

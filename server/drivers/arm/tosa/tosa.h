@@ -121,6 +121,9 @@ tosa_value *tosa_output(tosa_program *program, tosa_value *x);
 /* Drops every value that no output needs. */
 void tosa_prune(tosa_program *program);
 
+/* Needed only for a program that will be written. */
+void tosa_name_values(tosa_program *program);
+
 typedef struct {
     const void *at;
     size_t size;
