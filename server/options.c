@@ -118,7 +118,8 @@ static bool read_list(reader *in, const char *source, const char *text, server_l
         in->list_text_used += length + 1;
         if (list->count == SERVER_MAX_LIST || in->list_text_used > sizeof in->options->list_text)
             return server_complain("%s has too many or too long items", source);
-        list->at[list->count++] = memcpy(item, text, length);
+        *(char *)mempcpy(item, text, length) = '\0';
+        list->at[list->count++] = item;
         text += length;
     }
     return true;

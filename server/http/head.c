@@ -130,11 +130,12 @@ static void set_id(server_request *request)
 
 /* ---- Admission ---- */
 
+/* Probes and scrapes matter most when the server is full, and a GET is over at once. */
 static bool check_room(server_request *request)
 {
     server *self = request->server;
     int limit = self->options->max_connections;
-    return request->route->is_open || self->busy_connections <= limit ||
+    return self->busy_connections <= limit || strcmp(request->route->method, "GET") == 0 ||
            api_fail(&request->exchange.problem, API_BUSY, NULL,
                     "all %d connections (--max-connections) are busy; try again shortly", limit);
 }

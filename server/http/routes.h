@@ -8,7 +8,7 @@ typedef struct server_route {
     const char *method;  /* "GET", which includes HEAD, or "POST" */
     const char *pattern; /* "{name}" matches any one segment */
     api_endpoint *endpoint;
-    bool is_open;       /* needs no key, and is served at --max-connections */
+    bool is_open;       /* needs no key */
     bool needs_models;  /* waits until they have loaded */
     bool needs_drivers; /* its endpoint waits for those that are starting */
     bool is_slow;       /* its endpoint belongs on a worker, however small the body */

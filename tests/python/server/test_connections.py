@@ -144,10 +144,16 @@ def test_at_the_limit_the_longest_idle_is_dropped(start_server, connect, threads
 
 
 def test_with_every_connection_busy_newcomers_get_503_and_probes_pass(start_server, connect):
-    server = start_server("--max-connections", 3, "--threads", 2)
-    size = len(SMALL) + 60_000
-    busy = [connect(server, head(length=size) + SMALL.ljust(size - 1)) for _ in range(3)]
-    reply = wait_until(lambda: (reply := server.post("/ops/gather", SMALL)).status == 503 and reply)
+    server = start_server("--max-connections", 3, "--threads", 2, ready=False)
+    size = 60_000
+    busy = [
+        connect(server, head(length=size, headers={"Expect": "100-continue"})) for _ in range(3)
+    ]
+    for client in busy:
+        assert b"100 Continue" in client.recv(100)
+        client.sendall(SMALL.ljust(size - 1))
+    reply = server.post("/ops/gather", SMALL)
+    assert reply.status == 503
     assert "--max-connections" in reply.json()["detail"] and reply.headers["Retry-After"]
     assert server.get("/healthz").status == 200
     for client in busy:
