@@ -3,7 +3,7 @@
 ONEDNN_MODULE := $(BUILD)/libopserve-onednn.so
 ONEDNN_LIBS ?= -ldnnl
 
-.PHONY: test-models
+.PHONY: signatures test-models
 
 $(ONEDNN_MODULE): $(call objects,$(call sources,ops/onednn))
 	$(LINK) -shared $^ $(ONEDNN_LIBS) -o $@
@@ -18,3 +18,10 @@ ifneq ($(shell $(CC) $(CPPFLAGS) -E -include dnnl.h -x c /dev/null >/dev/null 2>
 all: $(ONEDNN_MODULE)
 $(BUILD)/tests/ops $(BUILD)/tests/api: | $(BUILD)/tests/$(notdir $(ONEDNN_MODULE))
 endif
+
+signatures: $(BUILD)/opserve ## rewrite the exporter's copy of the op table
+	OPSERVE_BIN=$(abspath $<) python3 -m tests.python.test_export_signatures
+
+# ALL_MODELS=1 adds DistilBERT, ViT and a large embedding table.
+test-models: all $(ENVS)/peers/.installed ## export public models, and compare them with PyTorch
+	$(call PYTEST,$(PEERS)) tests/models

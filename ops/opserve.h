@@ -165,8 +165,11 @@ typedef struct {
     ops_dtype_set dtypes;       /* tensor kinds: what is allowed */
     bool any_dtype_if_empty;    /* an empty tensor is exempt from `dtypes` */
     bool picked;                /* the first output's values are copies of this input's */
-    const char *const *choices; /* OPS_ARG_CHOICE: the words, ending in NULL */
+    const char *const *choices; /* the words of a choice, or that an int list may be; then NULL */
 } ops_arg;
+
+/* An int list that is its argument's `index`th word has this as its one element. */
+#define OPS_WORD(index) (INT64_MIN + (index))
 
 typedef struct ops_call ops_call;
 

@@ -45,9 +45,13 @@ static bool read_all(api_model *model, int file, api_bytes *bytes, api_problem *
     model->stamp_is_telling = time(NULL) > model->stamp.st_ctime + STAMP_RESOLUTION;
 
     size_t size = (size_t)model->stamp.st_size, done = 0;
-    char *data = ops_arena_alloc(&model->arena, size + API_BODY_PADDING);
+    char *data = ops_arena_alloc(&model->arena, OPS_ALIGNMENT + size + API_BODY_PADDING);
     if (!data)
         return api_fail_with(problem, &model->arena.error, NULL);
+    /* Placed so that the first tensor, which follows the header, starts a cache line. */
+    uint64_t header_size;
+    if (pread(file, &header_size, sizeof header_size, 0) == sizeof header_size)
+        data += -(sizeof header_size + header_size) % OPS_ALIGNMENT;
     memset(data + size, 0, API_BODY_PADDING);
     for (ssize_t count = 1; done < size && count != 0; done += (size_t)ops_max(count, 0)) {
         count = read(file, data + done, size - done);
@@ -87,7 +91,8 @@ static bool read_json(api_model *model, const api_safetensors *file, api_problem
         return api_fail(problem, API_INVALID_GRAPH, "/version",
                         "its version is %s, but this server reads version %d",
                         api_json_describe(api_json_get(json, "version")).text, FORMAT_VERSION);
-    static const char *const keys[] = {"version", "inputs", "dims", "nodes", "outputs", NULL};
+    static const char *const keys[] = {"version", "inputs",  "dims", "requires",
+                                       "nodes",   "outputs", NULL};
     return api_json_check_keys(json, keys, "", problem);
 }
 

@@ -1,7 +1,10 @@
 /* A model's plans, one for each set of input shapes, of which the latest used are kept. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/bind/args.h"
 #include "api/models/model.h"
 #include "ops/core/tensor.h"
 
@@ -26,6 +29,26 @@ static void give_counted(ops_memory *counted, void *block, size_t size)
     model_memory(counted)->give(model_memory(counted), block, size);
 }
 
+static bool check_conditions(const api_scope *scope)
+{
+    const api_graph_source *source = scope->graph;
+    const cJSON *condition;
+    cJSON_ArrayForEach (condition, api_json_get(source->json, "requires")) {
+        int64_t holds;
+        if (!api_evaluate(scope, condition, &holds))
+            return false;
+        if (holds)
+            continue;
+        char sizes[400] = "";
+        for (int i = 0; i < source->dim_count; i++)
+            snprintf(sizes + strlen(sizes), sizeof sizes - strlen(sizes), "%s%s is %" PRId64,
+                     i ? ", " : "", source->dims[i].name, source->dims[i].size);
+        return api_fail(scope->problem, API_INVALID_SHAPE, NULL,
+                        "the model needs %.400s, but here %s", condition->string, sizes);
+    }
+    return true;
+}
+
 static bool read_graph(api_model_plan *plan, api_problem *problem)
 {
     const api_model_signature *signature = &plan->model->signature;
@@ -35,7 +58,8 @@ static bool read_graph(api_model_plan *plan, api_problem *problem)
     api_graph_source source = plan->model->source;
     source.dims = dims;
     source.dim_count = signature->dim_count;
-    if (!api_read_graph(&source, &plan->graph, &plan->arena, problem))
+    if (!check_conditions(&(api_scope){&plan->arena, problem, &source}) ||
+        !api_read_graph(&source, &plan->graph, &plan->arena, problem))
         return false;
 
     for (int i = 0; i < signature->input_count; i++) {

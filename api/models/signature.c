@@ -114,6 +114,9 @@ bool api_read_model_inputs(api_model *model, api_problem *problem)
         return fail_form(&state, inputs, "/inputs", "object of at most 256 inputs by name");
     if (dims && !cJSON_IsObject(dims))
         return fail_form(&state, dims, "/dims", "object of ranges by name");
+    const cJSON *conditions = api_json_get(model->source.json, "requires");
+    if (conditions && !cJSON_IsObject(conditions))
+        return fail_form(&state, conditions, "/requires", "object of expressions");
     api_model_tensor *input =
         ops_arena_new(&model->arena, api_model_tensor, cJSON_GetArraySize(inputs));
     if (!input || !state.dims)

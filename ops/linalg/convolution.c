@@ -8,6 +8,7 @@
 
 enum { INPUT, WEIGHT, BIAS, STRIDE, PADDING, DILATION, TRANSPOSED, OUTPUT_PADDING };
 enum { ANY_DIMS = 0 };
+enum { VALID, SAME }; /* the words that padding may be */
 
 /* Compiling a kernel and packing for it take about this long. */
 enum { DIRECT_OVERHEAD = 60000 };
@@ -43,6 +44,27 @@ static int64_t size_for(const ops_call *call, int arg, int dim)
     return sizes.at[sizes.count == 1 ? 0 : dim];
 }
 
+static bool padding_is(const ops_call *call, int word)
+{
+    ops_ints sizes = call->args[PADDING].ints;
+    return !is_transposed(call) && sizes.count == 1 && sizes.at[0] == OPS_WORD(word);
+}
+
+/* How far the kernel spans. */
+static int64_t reach_of(const ops_call *call, int dim)
+{
+    int64_t kernel = call->args[WEIGHT].tensor->shape[2 + dim];
+    return ops_saturating_add(ops_saturating_mul(kernel - 1, size_for(call, DILATION, dim)), 1);
+}
+
+/* At both ends together. If that is odd, the far end has more. */
+static int64_t padding_of(const ops_call *call, int dim)
+{
+    if (padding_is(call, SAME))
+        return reach_of(call, dim) - 1;
+    return padding_is(call, VALID) ? 0 : 2 * size_for(call, PADDING, dim);
+}
+
 /* ---- Rules ---- */
 
 static bool check_ranks(ops_call *call)
@@ -69,6 +91,8 @@ static bool check_ranks(ops_call *call)
 static bool check_sizes(ops_call *call, int arg, int lowest)
 {
     ops_ints sizes = call->args[arg].ints;
+    if (arg == PADDING && (padding_is(call, VALID) || padding_is(call, SAME)))
+        return true;
     if (sizes.count != 1 && sizes.count != spatial_dims(call))
         return ops_fail(call, OPS_INVALID_ARGUMENT, arg,
                         "%s is %s, but must be one size, or one for each of the %d spatial dims",
@@ -119,7 +143,7 @@ static bool infer_transposed_size(ops_call *call, int dim, int64_t in, int64_t r
                         "output_padding is %" PRId64 ", but must be below stride or dilation",
                         extra);
     int64_t whole = ops_saturating_add(ops_saturating_mul(in - 1, stride), reach);
-    *out = ops_saturating_add(whole, extra) - 2 * size_for(call, PADDING, dim);
+    *out = ops_saturating_add(whole, extra) - padding_of(call, dim);
     return *out > 0 ||
            ops_fail(call, OPS_INVALID_SHAPE, PADDING,
                     "padding leaves a size of %" PRId64 " along spatial dim %d", *out, dim);
@@ -135,11 +159,13 @@ static bool infer_size(ops_call *call, int dim, int64_t *out)
                         "%s has shape %s, but its spatial dims cannot be empty",
                         ops_arg_name(call, arg), ops_shape_text(call->args[arg].tensor).text);
     }
-    int64_t reach =
-        ops_saturating_add(ops_saturating_mul(kernel - 1, size_for(call, DILATION, dim)), 1);
+    int64_t reach = reach_of(call, dim);
+    if (padding_is(call, SAME) && (size_for(call, STRIDE, dim) != 1 || reach > OPS_MAX_BYTES))
+        return ops_fail(call, OPS_INVALID_ARGUMENT, PADDING,
+                        "padding \"same\" needs a stride of 1, and a kernel that spans under 2^56");
     if (is_transposed(call))
         return infer_transposed_size(call, dim, in, reach, out);
-    int64_t padded = ops_saturating_add(in, 2 * size_for(call, PADDING, dim));
+    int64_t padded = ops_saturating_add(in, padding_of(call, dim));
     if (padded < reach)
         return ops_fail(call, OPS_INVALID_SHAPE, INPUT,
                         "the kernel spans %" PRId64 " along spatial dim %d, but input of shape %s "
@@ -210,12 +236,14 @@ static void describe(const ops_call *call, ops_convolution_job *job)
     for (int at = 0; at < OPS_SPATIAL_DIMS; at++) {
         int dim = at - missing;
         int64_t in = job->input.shape[2 + at], out = job->output.shape[2 + at];
+        int64_t padding = dim < 0 ? 0 : padding_of(call, dim);
         job->shape.dims[at] = (ops_convolution_dim){
             .in = job->transposed ? out : in,
             .out = job->transposed ? in : out,
             .kernel = weight->shape[3 + at],
             .stride = dim < 0 ? 1 : size_for(call, STRIDE, dim),
-            .padding = dim < 0 ? 0 : size_for(call, PADDING, dim),
+            .padding = padding / 2,
+            .far_padding = padding - padding / 2,
             .dilation = dim < 0 ? 1 : size_for(call, DILATION, dim),
         };
     }
@@ -281,14 +309,14 @@ bool ops_convolution_as_job(const ops_call *call, ops_convolution_job *job)
     return ops_suits_direct(job);
 }
 
-#define COMMON_ARGS                                                               \
-    {"input", OPS_ARG_TENSOR, .dtypes = OPS_PRODUCT_DTYPES},                      \
-        {"weight", OPS_ARG_TENSOR, .dtypes = OPS_PRODUCT_DTYPES},                 \
-        {"bias", OPS_ARG_TENSOR, .optional = true, .dtypes = OPS_PRODUCT_DTYPES}, \
-        {"stride", OPS_ARG_INTS, OPS_DEFAULT_INTS(1)},                            \
-        {"padding", OPS_ARG_INTS, OPS_DEFAULT_INTS(0)},                           \
-    {                                                                             \
-        "dilation", OPS_ARG_INTS, OPS_DEFAULT_INTS(1)                             \
+#define COMMON_ARGS                                                                   \
+    {"input", OPS_ARG_TENSOR, .dtypes = OPS_PRODUCT_DTYPES},                          \
+        {"weight", OPS_ARG_TENSOR, .dtypes = OPS_PRODUCT_DTYPES},                     \
+        {"bias", OPS_ARG_TENSOR, .optional = true, .dtypes = OPS_PRODUCT_DTYPES},     \
+        {"stride", OPS_ARG_INTS, OPS_DEFAULT_INTS(1)},                                \
+        {"padding", OPS_ARG_INTS, OPS_DEFAULT_INTS(0), OPS_CHOICES("valid", "same")}, \
+    {                                                                                 \
+        "dilation", OPS_ARG_INTS, OPS_DEFAULT_INTS(1)                                 \
     }
 #define GROUPS "groups", OPS_ARG_INT, OPS_DEFAULT(integer, 1)
 #define CONVOLUTION(...)                                                                     \

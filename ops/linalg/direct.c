@@ -31,7 +31,7 @@ bool ops_suits_direct(const ops_convolution_job *job)
     for (int at = 0; at < OPS_SPATIAL_DIMS; at++) {
         const ops_convolution_dim *dim = &job->shape.dims[at];
         if (dim->stride > MOST_REACH || dim->dilation > MOST_REACH ||
-            dim->padding > (dim->kernel - 1) * dim->dilation || dim->padding > dim->in)
+            dim->far_padding > (dim->kernel - 1) * dim->dilation || dim->far_padding > dim->in)
             return false;
     }
     return job->weight.dtype == OPS_FLOAT32 && !job->transposed &&

@@ -106,8 +106,7 @@ static ops_scalar scale(const ops_call *call, int arg, ops_dtype dtype)
 static bool check_scale(ops_call *call, int arg, ops_dtype dtype)
 {
     ops_tensor value = ops_scalar_tensor(&call->args[arg].scalar);
-    return ops_check_fits(&value, ops_arithmetic_dtype(dtype), ops_arg_name(call, arg),
-                          &call->error);
+    return ops_check_filler(call, arg, &value, ops_arithmetic_dtype(dtype));
 }
 
 static bool infer(ops_call *call)
@@ -214,7 +213,7 @@ bool ops_product_as_job(const ops_call *call, ops_convolution_job *job)
                              ops_scalar_real(call->args[BETA].scalar) != 1)))
         return false;
 
-    const ops_convolution_dim point = {1, 1, 1, 1, 0, 1}, line = {rows, rows, 1, 1, 0, 1};
+    const ops_convolution_dim point = {1, 1, 1, 1, 1}, line = {rows, rows, 1, 1, 1};
     *job = (ops_convolution_job){
         .shape = {1, 1, depth, columns, {point, point, line}, bias},
         .input = as_image(call->args[form->left].tensor, rows, depth),

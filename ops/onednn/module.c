@@ -36,7 +36,7 @@ static bool sgemm(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int6
 static int first_dim(const ops_convolution *shape)
 {
     const ops_convolution_dim *depth = &shape->dims[0];
-    return depth->in == 1 && depth->kernel == 1 && depth->padding == 0;
+    return depth->in == 1 && depth->kernel == 1 && depth->far_padding == 0;
 }
 
 static bool describe(convolution_form *form, const ops_convolution *shape)
@@ -57,6 +57,7 @@ static bool describe(convolution_form *form, const ops_convolution *shape)
         form->strides[dim] = window->stride;
         form->gaps[dim] = window->dilation - 1;
         form->padding[dim] = window->padding;
+        form->far_padding[dim] = window->far_padding;
     }
     dnnl_format_tag_t channels_last = rank == 4 ? dnnl_nhwc : dnnl_ndhwc;
     form->input = new_desc(rank, input, channels_last);

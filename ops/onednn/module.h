@@ -9,7 +9,7 @@
 enum { OPS_SPATIAL_DIMS = 3 };
 
 typedef struct {
-    int64_t in, out, kernel, stride, padding, dilation;
+    int64_t in, out, kernel, stride, dilation, padding, far_padding;
 } ops_convolution_dim;
 
 /* One with fewer spatial dims has leading ones of size 1. Channels are those of one group. */

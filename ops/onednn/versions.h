@@ -15,7 +15,7 @@ typedef const dnnl_memory_desc_t *const_desc;
 
 typedef struct {
     desc input, weight, bias, output;
-    dnnl_dims_t strides, gaps, padding;
+    dnnl_dims_t strides, gaps, padding, far_padding;
 } convolution_form;
 
 #if DNNL_VERSION_MAJOR >= 3
@@ -52,8 +52,8 @@ static inline bool plan_convolution(dnnl_primitive_desc_t *plan, dnnl_engine_t e
 {
     return dnnl_convolution_forward_primitive_desc_create(
                plan, engine, dnnl_forward_inference, dnnl_convolution_direct, form->input, weight,
-               form->bias, form->output, form->strides, form->gaps, form->padding, form->padding,
-               attributes) == dnnl_success;
+               form->bias, form->output, form->strides, form->gaps, form->padding,
+               form->far_padding, attributes) == dnnl_success;
 }
 
 #else
@@ -98,7 +98,7 @@ static inline bool plan_convolution(dnnl_primitive_desc_t *plan, dnnl_engine_t e
     return dnnl_dilated_convolution_forward_desc_init(
                &convolution, dnnl_forward_inference, dnnl_convolution_direct, form->input, weight,
                form->bias, form->output, form->strides, form->gaps, form->padding,
-               form->padding) == dnnl_success &&
+               form->far_padding) == dnnl_success &&
            dnnl_primitive_desc_create(plan, &convolution, attributes, engine, NULL) == dnnl_success;
 }
 
