@@ -68,8 +68,12 @@ static bool fail_unknown_name(const graph_reader *self, const char *name, const 
     api_hint hint = {.word = name};
     for (int i = 0; i < self->name_count; i++)
         api_hint_offer(&hint, self->names[i].name);
+    bool is_ascii = true;
+    for (const char *at = name; *at; at++)
+        is_ascii &= (uint8_t)*at < 0x80;
     return api_fail(self->scope.problem, API_INVALID_GRAPH, pointer,
-                    "no input and no node's output is named \"%s\"%s", shown(name).text,
+                    "no input and no node's output is named \"%s\"%s%s", shown(name).text,
+                    is_ascii ? "" : " (names must match byte for byte, in one Unicode form)",
                     api_hint_text(&hint).text);
 }
 

@@ -49,6 +49,7 @@ static const char *likely_cause(const api_json_text *text, const char *at)
         {"\xE2\x80\x9C", "; JSON takes straight quotes"},
         {"\xC2\xA0", "; that is a no-break space"},
         {"\x1F\x8B", "; it looks like gzip, so send Content-Encoding: gzip"},
+        {"```", "; that is a Markdown fence, so send only what is inside it"},
         {"@", "; curl sends a file with --data-binary @FILE"},
     };
     size_t size = (size_t)(text->end - text->begin);

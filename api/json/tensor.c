@@ -65,13 +65,13 @@ static bool begin_reading(reading *self, const api_tensor_reader *reader, const 
     self->job.deadline = reader->deadline;
     if (!data)
         return api_fail(reader->problem, API_INVALID_REQUEST, pointer_of(reader, NULL).text,
-                        "%s has no \"data\"", reader->name);
+                        "%.100s has no \"data\"", reader->name);
     self->job.array = array ? array : lift_node(reader, data);
     if (!self->job.array)
         return fail_memory(reader);
     return self->job.array->rank <= OPS_MAX_RANK ||
            api_fail(reader->problem, API_INVALID_SHAPE, pointer_of(reader, data_key).text,
-                    "%s is nested more than %d deep, which is the limit on rank", reader->name,
+                    "%.100s is nested more than %d deep, which is the limit on rank", reader->name,
                     OPS_MAX_RANK);
 }
 
@@ -201,13 +201,15 @@ static bool check_data_fills(const reading *self, const ops_tensor *tensor)
     ops_text shape = ops_shape_text(tensor);
     if (self->is_bare)
         return api_fail(reader->problem, API_INVALID_SHAPE, pointer.text,
-                        "%s has shape %s, so its data must be an array", reader->name, shape.text);
+                        "%.100s has shape %s, so its data must be an array", reader->name,
+                        shape.text);
     if (array->rank == 1)
         return api_fail(reader->problem, API_INVALID_SHAPE, pointer.text,
-                        "the data of %s has length %" PRId64 ", but its shape %s needs %" PRId64,
+                        "the data of %.100s has length %" PRId64
+                        ", but its shape %s needs %" PRId64,
                         reader->name, array->count, shape.text, count);
     return api_fail(reader->problem, API_INVALID_SHAPE, pointer.text,
-                    "the data of %s is nested as %s, but its shape is %s; data must be flat or "
+                    "the data of %.100s is nested as %s, but its shape is %s; data must be flat or "
                     "nested exactly as the shape",
                     reader->name, ops_ints_text(array->shape, array->rank).text, shape.text);
 }
@@ -279,10 +281,11 @@ static bool read_scalar(const api_tensor_reader *reader, const cJSON *node, ops_
     if (!scalar)
         return fail_memory(reader);
     if (!api_json_scalar(node, scalar))
-        return api_fail(reader->problem, API_INVALID_VALUE, pointer_of(reader, NULL).text,
-                        "%s is %s, but a scalar is a boolean, an int64 or a float64; for another "
-                        "dtype, write {\"dtype\": ..., \"data\": ...}",
-                        reader->name, api_json_describe(node).text);
+        return api_fail(
+            reader->problem, API_INVALID_VALUE, pointer_of(reader, NULL).text,
+            "%.100s is %s, but a scalar is a boolean, an int64 or a float64; for another "
+            "dtype, write {\"dtype\": ..., \"data\": ...}",
+            reader->name, api_json_describe(node).text);
     substitute_scalar(scalar, node, allowed_dtypes(reader));
     *tensor = ops_scalar_tensor(scalar);
     return true;

@@ -116,15 +116,22 @@ static const float_format float_formats[OPS_DTYPE_COUNT] = {
 
 /* For the rare text that is too near the middle of two floats for 128 bits to decide. Every such
  * middle is a long double, so the text's two long double neighbours show the side. */
-__attribute__((cold)) static bool rounds_up_exactly(const char *text, uint64_t below, int step)
+__attribute__((cold)) static bool rounds_up_exactly(const api_decimal *decimal, uint64_t below,
+                                                    int step)
 {
+    /* A short binary fraction, such as 128.5, is that near only by being the middle. */
+    int64_t places = -decimal->exponent;
+    if (!decimal->truncated && places >= 0 && places < 20 &&
+        decimal->digits % (api_powers.integers[places] >> places) == 0)
+        return below % 2;
+
     _Static_assert(__LDBL_MANT_DIG__ > __DBL_MANT_DIG__, "long double must be wider than double");
     long double middle = ldexpl((long double)(2 * below + 1), step - 1);
     int mode = fegetround();
     fesetround(FE_DOWNWARD);
-    long double floor = strtold(text, NULL);
+    long double floor = strtold(decimal->text, NULL);
     fesetround(FE_UPWARD);
-    long double ceiling = strtold(text, NULL);
+    long double ceiling = strtold(decimal->text, NULL);
     fesetround(mode);
     return ceiling > middle || (floor == middle && below % 2);
 }
@@ -160,7 +167,7 @@ static uint64_t round_magnitude(const api_decimal *decimal, float_format format)
     uint64_t below = halves / 2;
     bool up = halves % 2;
     if ((uint64_t)((product + error) >> (dropped - 1)) % 2 && !((product - 1) >> (dropped - 1) & 1))
-        up = rounds_up_exactly(decimal->text, below, step);
+        up = rounds_up_exactly(decimal, below, step);
     /* The leading bit adds 1 to the exponent field, and rounding up may add another. */
     return ((uint64_t)(field - 1) << format.fraction_bits) + below + up;
 }

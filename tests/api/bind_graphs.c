@@ -51,6 +51,7 @@ TEST(the_graph_as_a_whole)
         {"'outputs': ['x']", "nodes is nothing", "invalid_graph", "/nodes"},
         {"'nodes': []", "at least one name", "invalid_graph", "/outputs"},
         {"'nodes': [], 'outputs': ['y']", "is named 'y'", "invalid_graph", "/outputs/0"},
+        {"'nodes': [], 'outputs': ['e\\u0301']", "Unicode form", "invalid_graph", "/outputs/0"},
         {"'nodes': [], 'outputs': ['x', 'x']", "not yet listed", "invalid_graph", "/outputs/1"},
         {"'nodes': [], 'params': {}", "'params' is not one of", "unknown_key", "/params"},
         {test_repeat("'nodes': [", "{}", API_MAX_NODES + 1, "]"), "the limit is 32768",

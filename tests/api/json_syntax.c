@@ -49,6 +49,7 @@ TEST(what_is_not_json_is_refused_with_its_cause)
         {"{'caf\xE9': 1}", "expected UTF-8", "invalid_json"},
         {"{'a\\u0000b': 1}", "NUL", "invalid_json"},
         {"{'a\nb': 1}", "closing quote", "invalid_json"},
+        {"```json\n{}\n```", "Markdown fence", "invalid_json"},
         {"@request.json", "--data-binary", "invalid_json"},
         {"{'inputs': {'input': [1, 2", "column 27: expected a comma or ], found the end",
          "invalid_json"},

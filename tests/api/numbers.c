@@ -175,6 +175,8 @@ TEST_EACH(halves_are_rounded_once, 2)
         spell_tie(middle, text, larger);
         expect_bits(text, dtype, bits + bits % 2);
         expect_bits(larger, dtype, bits + 1);
+        sprintf(text, "%.120g", middle);
+        expect_bits(text, dtype, bits + bits % 2);
         /* Each of these is the tie itself once it is a float32. */
         sprintf(text, "%.12g", middle * (1 - 1e-10));
         expect_bits(text, dtype, bits);
