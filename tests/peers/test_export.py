@@ -3,7 +3,6 @@
 import collections
 import json
 import math
-import os
 import warnings
 
 import opserve
@@ -206,14 +205,14 @@ def test_every_missing_op_is_named_and_the_old_file_stays(path):
     module = Function(lambda m, x: torch.lgamma(x) + torch.rand_like(x) + torch.linalg.inv(x))
     with pytest.raises(ExportError, match=r"(?s)lgamma.*rand.*linalg_inv"):
         opserve.export(module, (torch.eye(2),), path)
-    assert (os.listdir(path.parent), path.read_text()) == ([path.name], "old")
+    assert (list(path.parent.iterdir()), path.read_text()) == ([path], "old")
 
 
 def test_a_file_that_differs_from_the_module_is_not_written(path):
     module = Function(lambda m, x: x + 1 if torch.compiler.is_exporting() else x)
     with pytest.raises(ExportError, match="values differ by up to 1"):
         opserve.export(module, (torch.ones(2),), path)
-    assert not os.listdir(path.parent)
+    assert not list(path.parent.iterdir())
 
 
 def test_no_server_is_needed(path, monkeypatch):
@@ -226,7 +225,7 @@ def test_no_server_is_needed(path, monkeypatch):
 
 
 def test_every_op_is_reached_from_aten():
-    import torch.ao.quantization.fx._decomposed  # noqa: F401  (defines the quantize ops)
+    import torch.ao.quantization.fx._decomposed  # defines the quantize ops
 
     reached = set()
     for name in torch._C._dispatch_get_all_op_names():

@@ -135,13 +135,14 @@ def load_model(source: str, with_head: bool) -> Any:
     return (model.get_encoder() if config.is_encoder_decoder and not head else model).float()
 
 
-def text_example(model: Any, tokenizer: Any) -> dict[str, Any]:
+def text_example(module: Wrapped, tokenizer: Any) -> dict[str, Any]:
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
-    taken = inspect.signature(model.forward).parameters
+    taken = inspect.signature(module.model.forward).parameters
     encoded = tokenizer(EXAMPLE_TEXTS, padding=True, return_tensors="pt")
-    names = [name for name in ("input_ids", "attention_mask", "token_type_ids") if name in encoded]
-    return {name: encoded[name] for name in names if name in taken}
+    # Token types part two texts, and a sentence model is given one.
+    names = ["input_ids", "attention_mask"] + ([] if module.pooling else ["token_type_ids"])
+    return {name: encoded[name] for name in names if name in encoded and name in taken}
 
 
 def save_tokenizer(source: str, tokenizer: Any, path: Path) -> None:
@@ -177,6 +178,6 @@ def export_hub_model(source: str, path: Path, progress: Progress) -> list[Path]:
     if kind != "input_ids":
         raise ExportError(f"{source} takes {kind}; call opserve.export with an example of that")
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    export(module, (), path, text_example(module.model, tokenizer), progress=progress)
+    export(module, (), path, text_example(module, tokenizer), progress=progress)
     save_tokenizer(source, tokenizer, beside := path.with_suffix(".tokenizer.json"))
     return [path, beside]

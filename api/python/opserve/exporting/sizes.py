@@ -48,6 +48,7 @@ class Sizes:
         self.shapes: dict[str, list[int | str]] = {}
         self._symbols: dict[sympy.Expr, sympy.Expr] = {}  # the tracer's, in terms of dims
         self._names: dict[sympy.Expr, str] = {}
+        self._traced: dict[sympy.Symbol, int] = {}
         self._environment: Any = None
         taken = {wish.name for wish in wishes.values()}
         for name, tensor in inputs.items():
@@ -66,6 +67,7 @@ class Sizes:
             return int(size)
         self._environment = size.node.shape_env
         name = self._names.setdefault(size.node.expr, wish.name or label)
+        self._traced[sympy.Symbol(name, integer=True)] = size.node.hint
         bounds = self._environment.bound_sympy(size.node.expr)
         known = self.dims.setdefault(name, {"min": 1, "max": UNBOUNDED})
         # The tracer starts every range at 2, so that it need not ask whether sizes broadcast.
@@ -154,8 +156,25 @@ class Sizes:
         for fact in map(environment.replace, facts):
             condition = fact.xreplace(self._symbols)
             if condition.free_symbols and not self._is_range(condition):
-                found[condition_text(condition)] = self._write(condition)
+                found[condition_text(condition)] = self._write(self._allowing_ones(condition))
         return found
+
+    def _allowing_ones(self, condition: Any) -> Any:
+        """Some hold only because a size was traced as 2 or more, as `batch * n != n` does."""
+        ones = [
+            sympy.Eq(dim, 1)
+            for dim in sorted(condition.free_symbols, key=str)
+            if not isinstance(condition, sympy.Eq)
+            and self.dims[str(dim)]["min"] == 1
+            and self._fails(condition, {**self._traced, dim: 1})
+        ]
+        return sympy.Or(condition, *ones)
+
+    def _fails(self, condition: Any, sizes: Mapping[Any, int]) -> bool:
+        try:
+            return not condition.xreplace({dim: sympy.Integer(n) for dim, n in sizes.items()})
+        except (ArithmeticError, AssertionError):
+            return False
 
     def _is_range(self, condition: Any) -> bool:
         if not condition.is_Relational or not condition.lhs.is_Symbol or condition.rhs.free_symbols:
@@ -167,7 +186,7 @@ class Sizes:
 
 def is_about_layout(guard: Any) -> bool:
     place = str(getattr(getattr(guard, "sloc", None), "framework_loc", ""))
-    if not place.startswith(("_", "fx/")):
+    if not place.startswith(("_", "fx/")):  # PyTorch's own files are named from its folder
         return False
     is_not_one = re.fullmatch(r"Ne\(.*, 1\)|.* > 1|.* >= 2|1 < .*|2 <= .*", str(guard.expr))
     if is_not_one and "Mod" not in is_not_one[0]:

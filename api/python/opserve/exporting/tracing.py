@@ -19,6 +19,8 @@ from .lowering import Lowering, dtype_name
 from .model_file import ModelFile, Value
 from .sizes import SizeError, Sizes
 
+LONGEST_FORMULA = 24  # operations
+
 
 class TracingError(ExportError):
     """torch.export failed, perhaps only because of the sizes that were free."""
@@ -30,7 +32,8 @@ def convert(module: FlatModule, dynamic_shapes: Any) -> ModelFile:
     *attempts, last = default_wishes(module.call.inputs)
     for wishes in attempts:
         try:
-            return convert_with(module, wishes)
+            with simple_sizes(module):
+                return convert_with(module, wishes)
         except (TracingError, SizeError):
             continue
     try:
@@ -40,6 +43,21 @@ def convert(module: FlatModule, dynamic_shapes: Any) -> ModelFile:
         text = f"every size is fixed at the example's, since with a free batch: {error}"
         warnings.warn(text, ExportWarning, stacklevel=3)
         return model
+
+
+@contextlib.contextmanager
+def simple_sizes(module: torch.nn.Module) -> Iterator[None]:
+    """Stops a trace whose sizes grow into formulas that would take the tracer minutes."""
+
+    def check(part: torch.nn.Module, args: Any, result: Any) -> None:
+        for size in result.shape if isinstance(result, torch.Tensor) else ():
+            if isinstance(size, torch.SymInt) and size.node.expr.count_ops() > LONGEST_FORMULA:
+                raise SizeError(f"a size of {size}")
+
+    with contextlib.ExitStack() as hooks:
+        for part in module.modules():
+            hooks.enter_context(part.register_forward_hook(check))
+        yield
 
 
 def length(sized: Any) -> Any:
