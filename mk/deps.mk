@@ -6,10 +6,12 @@ TEST_PACKAGES := $(BUILD_PACKAGES) check python3-venv ca-certificates curl git o
 NEED := @mk/need
 JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc)) --no-print-directory
 
-.PHONY: run test
+.PHONY: build-packages run test
 
-run: ## install what is missing, build, and serve; ARGS="--port 9000" passes flags
+build-packages:
 	$(NEED) $(BUILD_PACKAGES)
+
+run: build-packages ## install what is missing, build, and serve; ARGS="--port 9000" passes flags
 	@$(MAKE) $(JOBS) all
 	$(BUILD)/opserve $(ARGS)
 
