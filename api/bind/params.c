@@ -42,8 +42,12 @@ static bool read_int(const api_scope *scope, const ops_arg *arg, int index, cons
 {
     if (is_expression(scope, json))
         return api_evaluate(scope, json, value);
-    return api_json_int64(json, value) || is_quoted_long(json, value) ||
-           fail_value(scope, arg, index, json, "an integer within int64");
+    if (!api_json_int64(json, value) && !is_quoted_long(json, value))
+        return fail_value(scope, arg, index, json, "an integer within int64");
+    for (int i = 0; arg->choices && arg->choices[i]; i++)
+        if (*value == OPS_WORD(i))
+            return fail_value(scope, arg, index, json, "greater");
+    return true;
 }
 
 static bool read_real(const api_scope *scope, const ops_arg *arg, int index, const cJSON *json,
@@ -87,8 +91,8 @@ static bool read_choice(const api_scope *scope, const ops_arg *arg, const cJSON 
             return true;
 
     api_hint hint = {.word = word ? word : ""};
-    char wanted[640] = "";
-    size_t used = 0;
+    char wanted[640];
+    size_t used = (size_t)sprintf(wanted, "%s", arg->kind == OPS_ARG_INTS ? "integers, " : "");
     for (int i = 0; arg->choices[i] && used < sizeof wanted / 2; i++) {
         const char *separator = !i ? "" : arg->choices[i + 1] ? ", " : " or ";
         used += (size_t)snprintf(wanted + used, 64, "%s\"%.50s\"", separator, arg->choices[i]);
@@ -108,6 +112,13 @@ static bool read_list(const api_scope *scope, const ops_arg *arg, const cJSON *j
     void *list = ops_arena_alloc(scope->arena, (size_t)count * sizeof(int64_t));
     if (!list)
         return api_scope_out_of_memory(scope);
+    if (arg->choices && cJSON_IsString(json)) {
+        int choice;
+        bool is_word = read_choice(scope, arg, json, &choice);
+        *(int64_t *)list = OPS_WORD(choice);
+        *value = OPS_VALUE(ints, {list, 1});
+        return is_word;
+    }
     const cJSON *item = is_array ? json->child : json;
     for (int i = 0; i < count; i++, item = item->next) {
         int index = is_array ? i : -1;

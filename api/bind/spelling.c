@@ -70,7 +70,7 @@ bool api_read_param_text(const api_scope *scope, const ops_arg *arg, const char 
         return api_scope_out_of_memory(scope);
     cJSON json = {.type = cJSON_String, .valuestring = copy};
     bool is_choice = false;
-    for (int i = 0; arg->kind == OPS_ARG_CHOICE && arg->choices[i]; i++)
+    for (int i = 0; arg->choices && arg->choices[i]; i++)
         is_choice |= strcmp(text, arg->choices[i]) == 0;
     if (!is_choice)
         set_item(&json, copy);

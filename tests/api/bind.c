@@ -83,6 +83,14 @@ TEST(every_kind_has_a_spelling)
     ck_assert(read_text((ops_arg){"a", OPS_ARG_REALS}, "0.5,Infinity").reals.at[1] == INFINITY);
 }
 
+TEST(a_list_may_be_a_word)
+{
+    const char *bare = "{'inputs': {'input': [[1.0, 2.0]], 'weight': [[[1.0, 1.0, 1.0]]]}}";
+    EXPECT_CASES("conv1d/plan?padding=", bare, {"same", "'shape':[1,2]"}, {"2", "'shape':[1,4]"},
+                 {"sane", "did you mean 'same'?", "invalid_argument"},
+                 {"-9223372036854775808", "must be greater", "invalid_argument"});
+}
+
 TEST(inputs_by_name)
 {
     EXPECT_CASES("gather?dim=0", "{'inputs': {%s}}",
