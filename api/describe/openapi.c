@@ -59,9 +59,11 @@ static void add_argument(cJSON *group, const ops_arg *arg)
 {
     cJSON *schema = add_reference(MEMBER(group, "properties"), arg->name, kind_schemas[arg->kind]);
     api_add_param(schema, "default", arg, &arg->fallback);
-    if (arg->choices) {
+    if (arg->kind == OPS_ARG_CHOICE) {
         api_add_words(schema, "enum", arg->choices);
         cJSON_AddItemToArray(MEMBER(schema, "enum"), cJSON_CreateNull());
+    } else if (arg->choices) { /* words beside the lists that it takes */
+        api_add_words(schema, "examples", arg->choices);
     }
     if (arg->dtypes)
         api_json_add_text(schema, "description", ops_dtypes_text(arg->dtypes).text);

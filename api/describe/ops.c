@@ -26,6 +26,17 @@ void api_add_scalar(cJSON *parent, const char *key, ops_scalar scalar)
         api_json_add_double(parent, key, scalar.real);
 }
 
+static void add_ints(cJSON *parent, const char *key, const ops_arg *arg, ops_ints ints)
+{
+    for (int word = 0; arg->choices && arg->choices[word]; word++) {
+        if (ints.count == 1 && ints.at[0] == OPS_WORD(word)) {
+            api_json_add_text(parent, key, arg->choices[word]);
+            return;
+        }
+    }
+    api_json_add_ints(parent, key, ints.at, ints.count);
+}
+
 static void add_reals(cJSON *parent, const char *key, ops_reals reals)
 {
     cJSON *array = cJSON_AddArrayToObject(parent, key);
@@ -57,7 +68,7 @@ void api_add_param(cJSON *parent, const char *key, const ops_arg *arg, const ops
         api_json_add_text(parent, key, ops_dtype_name(value->dtype));
         break;
     case OPS_ARG_INTS:
-        api_json_add_ints(parent, key, value->ints.at, value->ints.count);
+        add_ints(parent, key, arg, value->ints);
         break;
     case OPS_ARG_REALS:
         add_reals(parent, key, value->reals);

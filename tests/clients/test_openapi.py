@@ -58,3 +58,9 @@ def test_schemathesis_finds_nothing(served, tmp_path):
     command += ["--suppress-health-check", "all", "--request-timeout", "120"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout[-8000:] + done.stderr
+
+
+def test_a_list_that_may_be_a_word_is_still_a_list(document):
+    schema = json_part(document, document["paths"]["/ops/conv2d"]["post"]["requestBody"])["schema"]
+    for padding in ([1, 1], "same"):
+        check(document, schema, {"params": {"padding": padding}})
