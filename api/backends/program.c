@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/backends/placement.h"
+#include "api/describe/describe.h"
 #include "ops/core/kernel.h"
 
 enum { KEY_SIZE = 80 };
@@ -29,16 +30,6 @@ static bool cast_picked_scalars(api_part *part, int index, ops_arena *arena)
     return true;
 }
 
-static void add_scalar(cJSON *parent, const char *key, ops_scalar scalar)
-{
-    if (scalar.dtype == OPS_BOOL)
-        cJSON_AddBoolToObject(parent, key, scalar.integer != 0);
-    else if (scalar.dtype == OPS_INT64)
-        api_json_add_int64(parent, key, scalar.integer);
-    else
-        api_json_add_double(parent, key, scalar.real);
-}
-
 static void add_operand(cJSON *inputs, const char *key, const ops_slot *slot)
 {
     if (!slot->tensor.is_scalar) {
@@ -48,7 +39,7 @@ static void add_operand(cJSON *inputs, const char *key, const ops_slot *slot)
     ops_scalar scalar = {slot->tensor.dtype};
     ops_cast(&scalar.integer, scalar.dtype == OPS_BOOL ? OPS_INT64 : scalar.dtype,
              slot->tensor.data, scalar.dtype, 1);
-    add_scalar(inputs, key, scalar);
+    api_add_scalar(inputs, key, scalar);
 }
 
 static void add_inputs(cJSON *inputs, const ops_graph *graph, const ops_node *node, int arg)
@@ -62,38 +53,6 @@ static void add_inputs(cJSON *inputs, const ops_graph *graph, const ops_node *no
         if (slots.at[i] != OPS_NO_SLOT)
             add_operand(inputs, spec->kind == OPS_ARG_TENSORS ? key : spec->name,
                         &graph->slots[slots.at[i]]);
-    }
-}
-
-static void add_param(cJSON *params, const ops_arg *spec, const ops_value *value)
-{
-    switch (spec->kind) {
-    case OPS_ARG_INT:
-        api_json_add_int64(params, spec->name, value->integer);
-        break;
-    case OPS_ARG_REAL:
-        api_json_add_double(params, spec->name, value->real);
-        break;
-    case OPS_ARG_SCALAR:
-        add_scalar(params, spec->name, value->scalar);
-        break;
-    case OPS_ARG_FLAG:
-        cJSON_AddBoolToObject(params, spec->name, value->flag);
-        break;
-    case OPS_ARG_CHOICE:
-        cJSON_AddStringToObject(params, spec->name, spec->choices[value->choice]);
-        break;
-    case OPS_ARG_DTYPE:
-        cJSON_AddStringToObject(params, spec->name, ops_dtype_name(value->dtype));
-        break;
-    case OPS_ARG_INTS:
-        api_json_add_ints(params, spec->name, value->ints.at, value->ints.count);
-        break;
-    default: {
-        cJSON *list = cJSON_AddArrayToObject(params, spec->name);
-        for (int i = 0; i < value->reals.count; i++)
-            api_json_add_double(list, NULL, value->reals.at[i]);
-    }
     }
 }
 
@@ -120,8 +79,8 @@ static void add_node(cJSON *json, const ops_graph *graph, const ops_node *node)
         const ops_value *value = node->args[arg].given ? &node->args[arg] : &spec->fallback;
         if (ops_is_input(spec))
             add_inputs(inputs, graph, node, arg);
-        else if (value->given)
-            add_param(params, spec, value);
+        else
+            api_add_param(params, spec->name, spec, value);
     }
     add_outputs(cJSON_AddObjectToObject(json, "outputs"), graph, node);
 }

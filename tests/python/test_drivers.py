@@ -74,7 +74,7 @@ def test_a_hung_driver_is_killed_at_the_deadline(start_server, moody):
     server = start_server("--driver", moody.spec, "--timeout", 2)
     refusal(gather(server, "hang"), 504, "timeout")
     wait_until(lambda: gather(server, "plain").status == 200)
-    wait_until(lambda: is_gone(moody.messages("run")[0]))
+    wait_until(lambda: is_gone(moody.messages("describe")[0]))
 
 
 def test_a_hung_driver_delays_nothing_on_cpu_or_on_other_drivers(start_server, moody):

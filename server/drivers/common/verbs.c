@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "api/describe/describe.h"
 #include "ops/core/parallel.h"
 #include "ops/core/tensor.h"
 
@@ -29,13 +30,6 @@ bool driver_fail(driver_error *error, driver_cause cause, const char *format, ..
 static bool fail_memory(driver_turn *turn)
 {
     return driver_fail(&turn->error, DRIVER_FAILED, "out of memory");
-}
-
-static void add_words(cJSON *parent, const char *key, const char *const *words)
-{
-    cJSON *list = words ? cJSON_AddArrayToObject(parent, key) : NULL;
-    for (; words && *words; words++)
-        api_json_add_text(list, NULL, *words);
 }
 
 static void add_tools(cJSON *parent, const driver_backend *backend)
@@ -67,8 +61,10 @@ static bool describe(driver_turn *turn)
         cJSON_AddBoolToObject(json, "available", !backend->missing);
         if (backend->missing)
             api_json_add_text(json, "reason", backend->missing);
-        add_words(json, "variants", backend->variants);
-        add_words(json, "memory_modes", backend->memory_modes);
+        if (backend->variants)
+            api_add_words(json, "variants", backend->variants);
+        if (backend->memory_modes)
+            api_add_words(json, "memory_modes", backend->memory_modes);
         add_tools(json, backend);
     }
     return true;
