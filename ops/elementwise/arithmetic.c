@@ -1,4 +1,6 @@
 /* Sums, products, quotients and powers of two broadcast inputs. */
+#include <math.h>
+
 #include "ops/elementwise/elementwise.h"
 
 enum { INPUT, OTHER, ALPHA, EXPONENT = OTHER, ROUNDING_MODE = ALPHA };
@@ -19,6 +21,15 @@ static bool refuse_bool(ops_call *call, ops_formula *formula)
                     call->op->name);
 }
 
+/* One that overflows is left as it is, for the check of constants to name. */
+static ops_scalar rounded_to(ops_dtype dtype, ops_scalar scalar)
+{
+    double real = ops_scalar_real(scalar), narrow;
+    ops_cast(&narrow, dtype, &real, OPS_FLOAT64, 1);
+    ops_cast(&real, OPS_FLOAT64, &narrow, dtype, 1);
+    return isinf(real) ? scalar : ops_real_scalar(real);
+}
+
 static bool adjust_sum(ops_call *call, ops_formula *formula)
 {
     ops_scalar alpha = call->args[ALPHA].scalar;
@@ -30,6 +41,8 @@ static bool adjust_sum(ops_call *call, ops_formula *formula)
                         "alpha is the float %g, but the result is %s; give an integer", alpha.real,
                         ops_dtype_name(formula->dtype));
 
+    if (is_float(formula))
+        formula->constants[0] = rounded_to(formula->dtype, alpha);
     bool adds = formula->loop == OPS_LOOP_add;
     if (ops_dtype_in(formula->dtype, UNSIGNED) && alpha.integer < 0 && alpha.integer > INT64_MIN) {
         adds = !adds;
@@ -58,9 +71,20 @@ static bool adjust_product(ops_call *call, ops_formula *formula)
 OPS_BINARY_OP(mul, OPS_ALL_DTYPES, "input * other.", (), OPS_LOOP_mul, OPS_KEEPS_DTYPE, 0.2,
               .adjust = adjust_product);
 
+/* PyTorch rounds a quotient of two tensors to their dtype before it truncates. */
+static ops_loop truncating_loop(const ops_formula *formula)
+{
+    bool by_one_value = ops_element_count(formula->inputs[OTHER]) == 1;
+    if (formula->dtype == OPS_FLOAT16 && !by_one_value)
+        return OPS_LOOP_trunc_divide_float16;
+    if (formula->dtype == OPS_BFLOAT16 && !by_one_value)
+        return OPS_LOOP_trunc_divide_bfloat16;
+    return OPS_LOOP_trunc_divide;
+}
+
 static bool adjust_div(ops_call *call, ops_formula *formula)
 {
-    static const ops_loop by_mode[] = {OPS_LOOP_trunc_divide, OPS_LOOP_floor_divide};
+    const ops_loop by_mode[] = {truncating_loop(formula), OPS_LOOP_floor_divide};
     if (call->args[ROUNDING_MODE].given)
         formula->loop = by_mode[call->args[ROUNDING_MODE].choice];
     else if (!is_float(formula))

@@ -10,6 +10,7 @@
 #include "ops/elementwise/loops.h"
 
 #ifdef REAL_BITS
+#include "ops/core/half.h"
 #include "ops/elementwise/exponential.h"
 #include "ops/elementwise/real_arithmetic.h"
 #include "ops/elementwise/trigonometric.h"

@@ -124,6 +124,49 @@ TEST(a_scalar_is_rounded_to_a_half_dtype_except_in_products)
                   row(OPS_BOOL, VALUES(1)));
 }
 
+TEST(a_half_quotient_is_rounded_before_it_is_truncated)
+{
+    ops_call call = binary("div", row(OPS_BFLOAT16, VALUES(1, 1)), row(OPS_BFLOAT16, VALUES(0.1)));
+    expect_result(with(call, 2, OPS_VALUE(choice, 0)), row(OPS_BFLOAT16, VALUES(9, 9)));
+    call.args[1].tensor = row(OPS_BFLOAT16, VALUES(0.1, 0.1));
+    expect_result(with(call, 2, OPS_VALUE(choice, 0)), row(OPS_BFLOAT16, VALUES(10, 10)));
+}
+
+TEST_EACH(one_value_for_each_row_acts_as_if_repeated, 6)
+{
+    const char *name = (const char *[]){"add", "sub", "mul", "div", "maximum", "minimum"}[_i];
+    for (ops_dtype dtype = OPS_FLOAT32; dtype <= OPS_FLOAT64; dtype++) {
+        ops_tensor *full = test_random_tensor(dtype, SHAPE(3, 50, 37));
+        ops_tensor *column = test_random_tensor(OPS_FLOAT32, SHAPE(50, 1));
+        ops_tensor *repeated = test_tensor(OPS_FLOAT32, SHAPE(50, 37), VALUES(0));
+        for (int i = 0; i < 50 * 37; i++)
+            ((float *)repeated->data)[i] = ((float *)column->data)[i / 37];
+        expect_result(binary(name, full, column), test_run(binary(name, full, repeated)));
+        expect_result(binary(name, column, full), test_run(binary(name, repeated, full)));
+    }
+}
+
+TEST_EACH(direct_half_loops_agree_with_float32, 2)
+{
+    enum { COUNT = 2003 };
+    ops_dtype dtype = _i ? OPS_BFLOAT16 : OPS_FLOAT16;
+    const void *halves[] = {test_random_tensor(dtype, SHAPE(COUNT))->data,
+                            test_random_tensor(dtype, SHAPE(COUNT))->data};
+    static float x[COUNT], y[COUNT], wide[COUNT], constants[OPS_LOOP_CONSTANTS];
+    ops_cast(x, OPS_FLOAT32, halves[0], dtype, COUNT);
+    ops_cast(y, OPS_FLOAT32, halves[1], dtype, COUNT);
+    ops_tensor *got = test_tensor(dtype, SHAPE(COUNT), VALUES(0)),
+               *want = test_tensor(dtype, SHAPE(COUNT), VALUES(0));
+    for (ops_loop loop = 0; loop < OPS_LOOP_COUNT; loop++) {
+        if (!ops_find_half_loop(loop, dtype))
+            continue;
+        ops_find_half_loop(loop, dtype)(got->data, halves, COUNT, constants);
+        ops_find_loop(loop, OPS_FLOAT32)(wide, (const void *[]){x, y}, COUNT, constants);
+        ops_cast(want->data, dtype, wide, OPS_FLOAT32, COUNT);
+        expect_same(got, want);
+    }
+}
+
 TEST(bools_stay_zero_or_one)
 {
     ops_tensor *x = row(OPS_BOOL, VALUES(0, 1, 1)), *y = row(OPS_BOOL, VALUES(1, 0, 1));

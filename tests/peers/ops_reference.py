@@ -45,7 +45,7 @@ DTYPE_GROUPS = {
 
 
 def core_aten() -> list[str]:
-    """Read from PyTorch's own declarations, since `torch.ops.aten` only lists what has been used."""
+    """From PyTorch's declarations, since `torch.ops.aten` only lists what has been used."""
     declarations = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
     entries = declarations.read_text().split("\n- func: ")[1:]
     names = {entry.partition("(")[0].partition(".")[0] for entry in entries if "core" in entry}
