@@ -76,7 +76,8 @@ def to_numpy(stored: Stored) -> NDArray[Any]:
         import ml_dtypes
     except ImportError as error:
         raise ImportError("a bfloat16 result in NumPy needs: pip install ml_dtypes") from error
-    return array.view(np.dtype(ml_dtypes.bfloat16))
+    viewed: NDArray[Any] = array.view(ml_dtypes.bfloat16)
+    return viewed
 
 
 def to_torch(stored: Stored) -> Any:
