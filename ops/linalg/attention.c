@@ -222,7 +222,7 @@ static bool attend(const attention *job, int64_t head, int64_t first, char *scra
     ops_matrix keys = ops_rows(matrix_at(job, tensor_of(call, KEY), head), dtype, 0, seen);
     ops_matrix values = ops_rows(matrix_at(job, tensor_of(call, VALUE), head), dtype, 0, seen);
     ops_matrix output = ops_rows(matrix_at(job, job->output, head), dtype, first, job->block);
-    ops_matrix scores = {scratch, queries.rows, keys.rows, keys.rows, 1};
+    ops_matrix scores = ops_dense_matrix(scratch, queries.rows, keys.rows);
     if (keys.rows) {
         if (!ops_multiply(
                 &(ops_product){dtype, scores, queries, ops_transposed(keys), job->scale, OPS_ZERO}))

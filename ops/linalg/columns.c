@@ -97,7 +97,8 @@ static ops_matrix weights_of(const plan *p, int64_t index)
 {
     const ops_convolution *shape = &p->job->shape;
     int64_t depth = shape->in_channels * p->taps;
-    ops_matrix all = {p->job->weight.data, shape->groups * shape->out_channels, depth, depth, 1};
+    ops_matrix all =
+        ops_dense_matrix(p->job->weight.data, shape->groups * shape->out_channels, depth);
     return ops_rows(all, p->dtype, index % shape->groups * shape->out_channels,
                     shape->out_channels);
 }
@@ -127,7 +128,7 @@ static bool convolve(const plan *p, int64_t index, int64_t part, char *scratch)
     ops_product product = {p->dtype, .a = weights_of(p, index), .alpha = OPS_ONE};
     product.beta = job->bias ? OPS_ONE : OPS_ZERO;
     product.c = ops_columns(group_of(p, &job->output, index), p->dtype, part * p->width, p->width);
-    product.b = (ops_matrix){scratch, product.a.columns, product.c.columns, product.c.columns, 1};
+    product.b = ops_dense_matrix(scratch, product.a.columns, product.c.columns);
     move_patches(p, product.b, group_of(p, &job->input, index), part * p->width);
     return ops_multiply(&product);
 }
@@ -144,7 +145,7 @@ static bool convolve_transposed(const plan *p, int64_t index, int64_t part, char
     ops_error late;
     for (int64_t first = 0; first < p->positions; first += p->width) {
         product.b = ops_columns(input, p->dtype, first, p->width);
-        product.c = (ops_matrix){scratch, product.a.rows, product.b.columns, product.b.columns, 1};
+        product.c = ops_dense_matrix(scratch, product.a.rows, product.b.columns);
         if ((first && !ops_check_deadline(p->call->deadline, &late)) || !ops_multiply(&product))
             return false;
         move_patches(p, product.c, output, first);

@@ -1,4 +1,4 @@
-/* A checked convolution, and the two ways to compute one. */
+/* A checked convolution, and the ways to compute one. */
 #pragma once
 
 #include "ops/core/kernel.h"
@@ -63,3 +63,14 @@ ops_attempt ops_convolve_directly(ops_call *call, const ops_convolution_job *job
 struct ops_packer;
 bool ops_prepare_direct(ops_call *call, const ops_convolution_job *job, struct ops_packer *packer);
 void ops_release_direct(void *prepared);
+
+/* ---- By Winograd's method, which a prepared direct convolution takes where it can ---- */
+
+bool ops_suits_winograd(const ops_convolution_job *job); /* given that it suits direct */
+size_t ops_winograd_packed_size(const ops_convolution *shape);
+void ops_pack_for_winograd(const ops_tensor *weight, float *packed);
+int64_t ops_winograd_scratch(const ops_convolution_job *job); /* for each worker */
+
+/* The input and output are channels-last. */
+ops_attempt ops_convolve_by_winograd(ops_call *call, const ops_convolution_job *job,
+                                     const float *packed, void *scratch);

@@ -97,8 +97,12 @@ static int64_t room_for_kernel(const ops_convolution_job *job, int threads)
 
 int64_t ops_direct_scratch(const ops_convolution_job *job, int threads, bool is_packed)
 {
-    return copy_size(&job->input) + copy_size(&job->output) + room_for_kernel(job, threads) +
-           (is_packed ? 0 : room_for_weights(&job->shape, ops_tap_count(job)));
+    int64_t copies = copy_size(&job->input) + copy_size(&job->output);
+    if (!is_packed)
+        return copies + room_for_kernel(job, threads) +
+               room_for_weights(&job->shape, ops_tap_count(job));
+    return copies + (ops_suits_winograd(job) ? threads * ops_winograd_scratch(job)
+                                             : room_for_kernel(job, threads));
 }
 
 /* ---- Running ---- */
@@ -169,6 +173,22 @@ static ops_attempt run_prepared(runner *state, int threads, preparation *prepare
     return compiled ? run_pieces(state, kernel, prepared->packed->data) : OPS_DECLINED;
 }
 
+static ops_attempt run_method(runner *state, preparation *prepared)
+{
+    if (prepared && ops_suits_winograd(state->job)) {
+        ops_convolution_job dense = *state->job;
+        dense.input = state->input;
+        dense.output = state->output;
+        return ops_convolve_by_winograd(state->call, &dense, prepared->packed->data,
+                                        state->scratch);
+    }
+    int threads = ops_take_threads(state->call->threads);
+    ops_attempt attempt =
+        prepared ? run_prepared(state, threads, prepared) : run_once(state, threads);
+    ops_return_threads(threads);
+    return attempt;
+}
+
 ops_attempt ops_convolve_directly(ops_call *call, const ops_convolution_job *job, void *prepared)
 {
     runner state = {call,
@@ -187,10 +207,7 @@ ops_attempt ops_convolve_directly(ops_call *call, const ops_convolution_job *job
     if (state.input.data != job->input.data && !ops_copy(call, &state.input, &job->input))
         return OPS_FAILED;
 
-    int threads = ops_take_threads(call->threads);
-    ops_attempt attempt =
-        prepared ? run_prepared(&state, threads, prepared) : run_once(&state, threads);
-    ops_return_threads(threads);
+    ops_attempt attempt = run_method(&state, prepared);
     if (attempt == OPS_FAILED)
         ops_fail_onednn(call);
     if (attempt != OPS_DONE || state.output.data == job->output.data)
@@ -204,8 +221,9 @@ bool ops_prepare_direct(ops_call *call, const ops_convolution_job *job, ops_pack
 {
     const ops_onednn *onednn = ops_load_onednn();
     ops_convolution piece = piece_of(job);
-    ops_onednn_kernel kernel;
-    if (!onednn || !onednn->compile(&kernel, &piece, call->threads, NULL))
+    ops_onednn_kernel kernel = {.packed_size = ops_winograd_packed_size(&piece)};
+    if (!onednn ||
+        !(ops_suits_winograd(job) || onednn->compile(&kernel, &piece, call->threads, NULL)))
         return true;
     ops_packed *packed = ops_hold_packed(call, packer, &job->weight, &kernel);
     if (!packed)

@@ -178,7 +178,7 @@ static bool run(ops_call *call)
     const ops_tensor *output = &call->outputs[0].tensor, *addend = addend_of(call);
     ops_tensor a = factor(call, form->left), b = factor(call, form->right);
     ops_product product = {a.dtype, .a = ops_matrix_of(&a), .b = ops_matrix_of(&b)};
-    product.c = (ops_matrix){output->data, product.a.rows, product.b.columns, product.b.columns, 1};
+    product.c = ops_dense_matrix(output->data, product.a.rows, product.b.columns);
     product.alpha = form->is_scaled ? scale(call, ALPHA, a.dtype) : OPS_ONE;
     product.beta = form->is_scaled ? scale(call, BETA, a.dtype) : addend ? OPS_ONE : OPS_ZERO;
     /* As in BLAS, a term that is scaled by 0 is left out, and its NaNs with it. */

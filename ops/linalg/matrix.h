@@ -41,6 +41,11 @@ static inline int64_t ops_size_from_end(const ops_tensor *tensor, int back)
     return back < tensor->rank ? tensor->shape[tensor->rank - 1 - back] : 1;
 }
 
+static inline ops_matrix ops_dense_matrix(const void *data, int64_t rows, int64_t columns)
+{
+    return (ops_matrix){(char *)data, rows, columns, columns, 1};
+}
+
 /* The last two dims of a tensor. */
 static inline ops_matrix ops_matrix_of(const ops_tensor *tensor)
 {

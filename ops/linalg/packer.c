@@ -10,12 +10,17 @@ static bool is_same_tensor(const ops_tensor *a, const ops_tensor *b)
            memcmp(a->strides, b->strides, (size_t)a->rank * sizeof a->strides[0]) == 0;
 }
 
+static bool is_same_layout(const ops_onednn_layout *a, const ops_onednn_layout *b)
+{
+    return a && b ? ops_load_onednn()->same_layout(a, b) : a == b;
+}
+
 static ops_packed *find(const ops_packer *packer, const ops_tensor *weight,
                         const ops_onednn_layout *layout)
 {
     ops_packed *packed = packer->first;
     while (packed && !(is_same_tensor(&packed->source, weight) &&
-                       ops_load_onednn()->same_layout(packed->kernel.layout, layout)))
+                       is_same_layout(packed->kernel.layout, layout)))
         packed = packed->next;
     return packed;
 }
@@ -29,7 +34,9 @@ static ops_packed *add(ops_call *call, ops_packer *packer, const ops_tensor *wei
     if (!packed)
         return NULL;
     *packed = (ops_packed){(char *)packed + HEAD, *kernel, *weight, packer, size, 0, packer->first};
-    if (ops_load_onednn()->pack(kernel, weight, packed->data))
+    if (!kernel->layout)
+        ops_pack_for_winograd(weight, packed->data);
+    if (!kernel->layout || ops_load_onednn()->pack(kernel, weight, packed->data))
         return packer->first = packed;
     packer->memory->give(packer->memory, packed, size);
     ops_fail_onednn(call);

@@ -17,7 +17,7 @@ typedef struct ops_packer {
 
 typedef struct ops_packed {
     void *data;
-    ops_onednn_kernel kernel; /* owns the layout */
+    ops_onednn_kernel kernel; /* owns the layout, which is NULL for Winograd's method */
     ops_tensor source;
     ops_packer *packer;
     size_t size; /* of the block that this and the data lie in */

@@ -28,7 +28,7 @@ CASES = [
 
 
 class Gathered(torch.nn.Module):
-    """The table as ONNX Runtime is quickest with it: an EmbeddingBag would be exported as a loop."""
+    """The table as ONNX Runtime is quickest with it; an EmbeddingBag would become a loop."""
 
     def __init__(self, bag):
         super().__init__()

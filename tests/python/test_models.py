@@ -248,7 +248,7 @@ def test_onednn_is_loaded_on_first_use_and_missed_with_advice(start_server, tmp_
 
 def random_network(rng):
     """Layers, sums and activations whose results are read once, twice or not at all."""
-    channels, nodes, weights, names = int(rng.choice([3, 8, 20])), [], {}, ["x"]
+    channels, nodes, weights, names = int(rng.choice([3, 8, 20, 32, 80])), [], {}, ["x"]
 
     def weight(*shape):
         weights[f"w{len(weights)}"] = rng.integers(-1, 2, shape).astype("f4")
@@ -299,7 +299,7 @@ def test_an_optimised_plan_gives_what_the_plain_graph_does(start_server, tmp_pat
         for index, (channels, nodes, weights, outputs) in enumerate(networks):
             for batch in (1, 7, 0, 1):
                 x = rng.integers(-2, 3, (batch, channels, 9, 9)).astype("f4")
-                x[1:2, 0, 0, 0] = np.nan
+                x[1:2, 0, 0, 0] = [np.nan, np.inf, 1][index % 3]
                 got = client.model(f"m{index}").run({"x": x}).outputs
                 want = client.graph(nodes, outputs).run({"x": x, **weights}).outputs
                 for name in outputs:
