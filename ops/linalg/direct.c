@@ -90,7 +90,7 @@ static int64_t room_for_weights(const ops_convolution *shape, int64_t taps)
 
 static int64_t room_for_kernel(const ops_convolution_job *job, int threads)
 {
-    enum { FOR_A_THREAD = 128 << 10, FOR_COPIES = 32 << 20 };
+    enum { FOR_A_THREAD = 256 << 10, FOR_COPIES = 32 << 20 };
     int64_t image = ops_shape_product(&job->input, 1, OPS_IMAGE_RANK) * (int64_t)sizeof(float);
     return (int64_t)threads * FOR_A_THREAD + image + ops_min(image * threads, FOR_COPIES);
 }
