@@ -118,8 +118,9 @@ static bool read_sizes(ops_call *call, int dims, int64_t *sizes)
     if (call->args[SIZE].given && call->args[RECOMPUTE_SCALE_FACTOR].flag)
         return ops_fail(call, OPS_INVALID_ARGUMENT, RECOMPUTE_SCALE_FACTOR,
                         "recompute_scale_factor has no meaning beside size");
+    int least = mode_of(call) != AREA;
     if (call->args[SIZE].given)
-        return ops_read_sizes(call, SIZE, dims, 1, sizes);
+        return ops_read_sizes(call, SIZE, dims, least, sizes);
     int count = call->args[SCALE_FACTOR].reals.count;
     if (count != 1 && count != dims)
         return ops_fail(
@@ -129,11 +130,11 @@ static bool read_sizes(ops_call *call, int dims, int64_t *sizes)
     for (int dim = 0; dim < dims; dim++) {
         int64_t from = call->args[INPUT].tensor->shape[2 + dim];
         double size = (double)from * factor_of(call, dim);
-        if (!(size >= 1 && size < 0x1p63))
+        if (!(size >= least && size < 0x1p63))
             return ops_fail(call, OPS_INVALID_ARGUMENT, SCALE_FACTOR,
                             "scale_factor is %g, which makes %g of a size of %" PRId64
-                            ", but a size must be from 1 to 2^63 - 1",
-                            factor_of(call, dim), size, from);
+                            ", but a size must be from %d to 2^63 - 1",
+                            factor_of(call, dim), size, from, least);
         sizes[dim] = (int64_t)size;
     }
     return true;

@@ -41,10 +41,10 @@ static bool infer_with_sizes(ops_call *call)
     if (!ops_existing_dim(call, DIM, input->rank, &dim) || !ops_check_at_least(call, SIZES, 0) ||
         !check_count(call, SIZES, sizes.count))
         return false;
-    int64_t total = 0;
-    for (int i = 0; i < sizes.count; i++)
-        total = ops_saturating_add(total, sizes.at[i]);
-    if (total != input->shape[dim])
+    int64_t left = input->shape[dim];
+    for (int i = 0; i < sizes.count && left >= 0; i++)
+        left -= sizes.at[i];
+    if (left != 0)
         return ops_fail(call, OPS_INVALID_SHAPE, SIZES,
                         "%s is %s, which does not add up to %" PRId64
                         ", the size of dim %d of input",

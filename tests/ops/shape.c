@@ -98,6 +98,9 @@ TEST(sizes_of_empty_tensors_do_not_overflow_unseen)
     expect_refusal(CALL("pad", ops_input(empty), ops_int_list(0, INT64_MAX)), OPS_TOO_LARGE,
                    "overflow");
     expect_refusal(CALL("unbind", ops_input(empty), ops_int(1)), OPS_TOO_LARGE, "at most 256");
+    expect_refusal(CALL("split", ops_input(integers(SHAPE(INT64_MAX, 0), VALUES(0))),
+                        ops_int_list(2, INT64_MAX)),
+                   OPS_INVALID_SHAPE, "does not add up");
     expect_result(CALL("flip", ops_input(empty), ops_int_list(1)), empty);
 }
 

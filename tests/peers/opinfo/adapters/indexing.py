@@ -46,7 +46,7 @@ def draw_indices(draw, shape):
             indices.append(torch.rand(shape[dim : dim + covered]) < 0.4)
         else:
             own = [draw.choice([size, 1]) for size in picks[draw.randint(0, 1) :]]
-            high = max(shape[dim], 1) + (draw.random() < 0.05)
+            high = max(shape[dim], 1) + (draw.random() < 0.05 and all(shape))
             dtype = draw.choice([torch.int32, torch.int64])
             indices.append(torch.randint(-high, high, own, dtype=dtype))
         dim += covered

@@ -17,7 +17,7 @@ def adaptive(op, input, output_size, *args, **kwargs):
 
 
 def draw_images(draw, dims, special=True):
-    sizes = [*draw.shape(dims - 1, 6), draw.randint(1, draw.choice([6, 60]))]
+    sizes = [*draw.ints(dims - 1, 1, 6), draw.randint(1, draw.choice([6, 60]))]
     return draw.tensor([*draw.shape(draw.randint(0, 1), 2), draw.choice([2, 19]), *sizes], special)
 
 
