@@ -122,7 +122,9 @@ def test_where_takes_a_lone_number_of_any_dtype(arm, other):
 def test_a_value_past_int32_is_never_narrowed(arm, dtype, value):
     inputs = {"input": np.array([[1, 2], [value, 3]], dtype), "index": np.array([1, 0])}
     call = Call("index_select", inputs, {"dim": 0})
-    with pytest.raises(opserve.Error, match=rf"\[1,0\] is {value}, and TOSA's widest") as refusal:
+    with pytest.raises(
+        opserve.Error, match=rf"index_select's input\[1,0\] is {value}, and"
+    ) as refusal:
         arm.run(*call, backend="tosa-int")
     assert refusal.value.status == 422
 

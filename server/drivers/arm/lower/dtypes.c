@@ -71,10 +71,10 @@ static bool narrow(const lowering *lowered, const lower_source *source, const vo
         uint64_t magnitude;
         ops_cast(&magnitude, OPS_UINT64, (const char *)data + i * ops_dtype_size(source->dtype),
                  source->dtype, 1);
-        return driver_fail(
-            error, DRIVER_CANNOT, "%s%s is %s%" PRIu64 ", and TOSA's widest integer is int32",
-            lowered->plan->graph->slots[source->slot].name, ops_position_text(tensor, i).text,
-            value < 0 ? "-" : "", value < 0 ? -magnitude : magnitude);
+        return driver_fail(error, DRIVER_CANNOT,
+                           "%s's %s%s is %s%" PRIu64 ", and TOSA's widest integer is int32",
+                           source->op, source->arg, ops_position_text(tensor, i).text,
+                           value < 0 ? "-" : "", value < 0 ? -magnitude : magnitude);
     }
     return true;
 }

@@ -60,6 +60,8 @@ static tosa_value *read_arg(lower_node *node, const char *name, ops_dtype dtype,
 {
     int arg = lower_arg_index(node, name);
     lower_source source = {.slot = (int)node->node->args[arg].integer,
+                           .op = node->call->op->name,
+                           .arg = name,
                            .dtype = node->call->args[arg].tensor->dtype,
                            .saturates = saturates};
     tosa_value *value = node->graph->computed ? node->graph->computed[source.slot] : NULL;

@@ -6,6 +6,7 @@
 /* A slot whose data comes from outside the program: an input or a constant. */
 typedef struct lower_source {
     int slot;
+    const char *op, *arg; /* what reads it, for messages */
     ops_dtype dtype; /* what it is read as; only at rank 0 may this differ from the slot's own */
     bool saturates;  /* it is clamped, so a value past int32 may as well be int32's nearest */
     tosa_value *value;
