@@ -66,11 +66,11 @@ DEFINE_COPY(uint64_t)
     static void blend_##T(void *to, const void *const *from, const double *wide_weights, int taps, \
                           int64_t length)                                                          \
     {                                                                                              \
-        const T *rows[4] = {0};                                                                    \
-        T weights[4] = {0};                                                                        \
-        for (int tap = 0; tap < taps; tap++) {                                                     \
-            rows[tap] = from[tap];                                                                 \
-            weights[tap] = (T)wide_weights[tap];                                                   \
+        const T *rows[4];                                                                          \
+        T weights[4];                                                                              \
+        for (int tap = 0; tap < 4; tap++) {                                                        \
+            rows[tap] = from[tap & (taps - 1)];                                                    \
+            weights[tap] = (T)wide_weights[tap & (taps - 1)];                                      \
         }                                                                                          \
         if (taps == 2)                                                                             \
             sum_##T(to, rows, weights, 2, length);                                                 \
