@@ -33,6 +33,47 @@ static ops_dtype working_dtype(const ops_resampling *resampling, ops_dtype dtype
     return resampling->copies || dtype == OPS_FLOAT64 ? dtype : OPS_FLOAT32;
 }
 
+/* Many small images are resampled as one row each, since short rows cost more than their pixels. */
+static bool merges_dims(const ops_tensor *input, const ops_resampling *resampling)
+{
+    enum { SHORT_ROW = 20, FEW_ROWS = 64, MANY_IMAGES = 16 };
+    const ops_resampled_dim *dims = resampling->dims;
+    return (resampling->copies || input->dtype != OPS_UINT8) && dims[WIDTH].to <= SHORT_ROW &&
+           dims[DEPTH].to * dims[HEIGHT].to <= FEW_ROWS &&
+           dims[DEPTH].taps * dims[HEIGHT].taps * dims[WIDTH].taps <= OPS_MOST_TAPS &&
+           ops_shape_product(input, 0, 2) >= MANY_IMAGES;
+}
+
+static ops_resampling merged(const ops_resampling *resampling)
+{
+    static const ops_resampled_dim unit = {1, 1, 1, 1};
+    ops_resampling row = {{unit, unit, unit}, resampling->copies, resampling->blend};
+    for (int dim = DEPTH; dim <= WIDTH; dim++) {
+        row.dims[WIDTH].from *= resampling->dims[dim].from;
+        row.dims[WIDTH].to *= resampling->dims[dim].to;
+        row.dims[WIDTH].taps *= resampling->dims[dim].taps;
+    }
+    return row;
+}
+
+static ops_blend merged_blend(const ops_call *call, const ops_resampling *resampling, int64_t index)
+{
+    ops_blend all = {{0}, {1}};
+    int64_t taps = 1, stride = 1;
+    for (int dim = WIDTH; dim >= DEPTH; dim--) {
+        const ops_resampled_dim *own = &resampling->dims[dim];
+        ops_blend part = resampling->blend(call, own, index % own->to);
+        for (int64_t tap = taps * own->taps - 1; tap >= 0; tap--) {
+            all.index[tap] = all.index[tap % taps] + part.index[tap / taps] * stride;
+            all.weight[tap] = all.weight[tap % taps] * part.weight[tap / taps];
+        }
+        index /= own->to;
+        taps *= own->taps;
+        stride *= own->from;
+    }
+    return all;
+}
+
 bool ops_add_resampled(ops_call *call, const ops_resampling *resampling)
 {
     const ops_tensor *input = call->args[INPUT].tensor;
@@ -49,6 +90,8 @@ bool ops_add_resampled(ops_call *call, const ops_resampling *resampling)
     else
         ops_read_as(call, INPUT, input->dtype);
 
+    ops_resampling worked = merges_dims(input, resampling) ? merged(resampling) : *resampling;
+    dims = worked.dims;
     ops_dtype dtype = working_dtype(resampling, input->dtype);
     int row_taps = dims[DEPTH].taps * dims[HEIGHT].taps;
     int64_t channels = channels_last ? input->shape[1] : 1;
@@ -65,6 +108,7 @@ bool ops_add_resampled(ops_call *call, const ops_resampling *resampling)
 typedef struct {
     const ops_call *call;
     const ops_resampling *resampling;
+    const ops_resampling *unmerged; /* if `resampling` merges its dims */
     const ops_resample_table *loops;
     ops_dtype stored, dtype; /* the tensors', and the working one */
     bool of_bytes;
@@ -96,6 +140,8 @@ static void keep_blend(const resample_job *job, int dim, int64_t index, const op
 /* Taps that an edge has clamped to one entry become one weight. */
 static ops_blend blend_at(const resample_job *job, int dim, int64_t index)
 {
+    if (job->unmerged && dim == WIDTH)
+        return merged_blend(job->call, job->unmerged, index);
     const ops_resampled_dim *own = &job->resampling->dims[dim];
     ops_blend blend = job->resampling->blend(job->call, own, index);
     for (int tap = 1; job->of_bytes && tap < own->taps; tap++) {
@@ -256,7 +302,8 @@ static bool doubles(const resample_job *job)
     return doubles;
 }
 
-bool ops_run_resampling(ops_call *call, const ops_resampling *resampling)
+static bool resample(ops_call *call, const ops_resampling *resampling,
+                     const ops_resampling *unmerged)
 {
     const ops_tensor *input = call->args[INPUT].tensor;
     const ops_resampled_dim *dims = resampling->dims, *width = &dims[WIDTH];
@@ -269,6 +316,7 @@ bool ops_run_resampling(ops_call *call, const ops_resampling *resampling)
     resample_job job = {
         .call = call,
         .resampling = resampling,
+        .unmerged = unmerged,
         .loops = loops,
         .stored = input->dtype,
         .dtype = dtype,
@@ -290,4 +338,12 @@ bool ops_run_resampling(ops_call *call, const ops_resampling *resampling)
     job.row.doubles = doubles(&job);
     int64_t rows = ops_element_count(&call->outputs[0].tensor) / job.out_length;
     return ops_parallel_for(call, rows, fill_rows, &job);
+}
+
+bool ops_run_resampling(ops_call *call, const ops_resampling *resampling)
+{
+    if (!merges_dims(call->args[INPUT].tensor, resampling))
+        return resample(call, resampling, NULL);
+    ops_resampling row = merged(resampling);
+    return resample(call, &row, resampling);
 }

@@ -43,9 +43,12 @@ def draw_adaptive(dims, more, draw):
 def draw_resize(modes, draw):
     mode = draw.choice(modes)
     dims = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}.get(mode, draw.randint(1, 3))
-    shape = [draw.randint(1, 2), 2, *draw.ints(dims - 1, 1, 9), draw.randint(1, 90)]
+    channels, width = draw.choice([(2, 90), (16, 9)])
+    shape = [draw.randint(1, 2), channels, *draw.ints(dims - 1, 1, 9), draw.randint(1, width)]
     factors = [draw.choice([2.0, 0.5, 1.1, 2.1, draw.uniform(0.4, 3)]) for _ in range(dims)]
-    size = [*draw.ints(dims - 1, 1, 12), draw.randint(1, 200)] if draw.random() < 0.5 else None
+    size = (
+        [*draw.ints(dims - 1, 1, 12), draw.randint(1, 2 * width)] if draw.random() < 0.5 else None
+    )
     corners = draw.random() < 0.5 if "linear" in mode or mode == "bicubic" else None
     images = torch.rand(shape) * (256 if draw.dtype == torch.uint8 else 1)
     return images.to(draw.dtype), size, None if size else factors, mode, corners
