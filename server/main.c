@@ -1,6 +1,8 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "server/health_check.h"
 #include "server/models.h"
@@ -28,8 +30,20 @@ static void quit(int number)
     _Exit(128 + number);
 }
 
-static int serve(const server_options *options)
+/* Left alone, libgomp's threads spin for some 10 ms after each kernel, so that a trickle of
+ * requests keeps every core busy. It reads its settings before main, so the program must start
+ * again. */
+static void shorten_spinning(char **argv)
 {
+    if (!getenv("OMP_WAIT_POLICY") && !getenv("GOMP_SPINCOUNT") &&
+        setenv("GOMP_SPINCOUNT", "10000", true) == 0)
+        execv((const char *)getauxval(AT_EXECFN), argv); // NOLINT(performance-no-int-to-ptr)
+}
+
+static int serve(const server_options *options, char **argv)
+{
+    if (options->threads > 1)
+        shorten_spinning(argv);
     /* Left alone, these two rise with use, and freed memory stays with the process. */
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TRIM_THRESHOLD, MIB);
@@ -71,6 +85,6 @@ int main(int argc, char **argv)
     else if (options.check_driver)
         return server_check_driver(options.check_driver);
     else
-        return serve(&options);
+        return serve(&options, argv);
     return EXIT_SUCCESS;
 }

@@ -95,3 +95,15 @@ def test_health_check(start_server):
     server.stop()
     result = run("--health-check", "--port", server.port)
     assert result.returncode == 1 and "refused" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"),
+    [({}, "10000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "passive"}, "0")],
+)
+def test_idle_threads_spin_briefly_unless_told_otherwise(start_server, monkeypatch, given, spins):
+    for name in ("GOMP_SPINCOUNT", "OMP_WAIT_POLICY"):
+        monkeypatch.delenv(name, raising=False)
+    server = start_server("--threads", 2, env=given | {"OMP_DISPLAY_ENV": "verbose"})
+    assert re.findall(r"GOMP_SPINCOUNT = '(\d+)'", server.stderr())[-1] == spins
+    assert Path(f"/proc/{server.process.pid}/comm").read_text().startswith("opserve")
