@@ -1,6 +1,5 @@
 #include "server/supervise/keeper.h"
 
-#include <err.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,9 +7,7 @@
 
 #include "ops/core/parallel.h"
 #include "ops/core/tensor.h"
-
-#define MILLISECOND INT64_C(1000000)
-#define SECOND (1000 * MILLISECOND)
+#include "server/common.h"
 
 #define USUAL_START (3 * SECOND)
 #define START_LIMIT (60 * SECOND)
@@ -24,7 +21,7 @@ static bool await_change(server_keeper *keeper, int64_t deadline)
 {
     if (!deadline)
         return pthread_cond_wait(&keeper->changed, &keeper->lock) == 0;
-    struct timespec until = {deadline / SECOND, deadline % SECOND};
+    struct timespec until = server_timespec(deadline);
     return pthread_cond_clockwait(&keeper->changed, &keeper->lock, CLOCK_MONOTONIC, &until) == 0;
 }
 
@@ -116,7 +113,7 @@ static bool greet(server_keeper *keeper, api_problem *problem)
     bool ok =
         api_describe_driver(keeper->registry, keeper->index, ops_now() + START_LIMIT, problem);
     if (ok && !api_check_backends(keeper->registry, problem) && problem->kind != API_NOT_READY)
-        warnx("--backend: %s", problem->detail);
+        server_complain("--backend: %s", problem->detail);
     pthread_mutex_lock(&keeper->lock);
     return ok;
 }
@@ -181,7 +178,8 @@ static void *keep(void *argument)
         set_state(keeper, SERVER_DRIVER_DOWN);
         keeper->restart_at = ops_now() + pause;
         if (!keeper->is_stopping)
-            warnx("%s; restarting it in %g s", keeper->trouble.text, (double)pause / SECOND);
+            server_complain("%s; restarting it in %g s", keeper->trouble.text,
+                            (double)pause / SECOND);
         while (!keeper->is_stopping && await_change(keeper, keeper->restart_at))
             continue;
     }
@@ -196,16 +194,14 @@ static void *keep(void *argument)
 static bool find_program(server_keeper *keeper, const char *name)
 {
     char self[PATH_MAX - 80] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0) {
-        warn("--driver %s: cannot tell where this program is", name);
-        return false;
-    }
+    if (readlink("/proc/self/exe", self, sizeof self - 1) <= 0)
+        return server_complain("--driver %s: cannot tell where this program is: %m", name);
     *strrchr(self, '/') = '\0';
     snprintf(keeper->program, sizeof keeper->program, "%s/opserve-driver-%.40s", self, name);
     if (!strchr(name, '/') && access(keeper->program, X_OK) == 0)
         return true;
-    warnx("--driver %s: there is no %s; give arm, ort or exec:COMMAND", name, keeper->program);
-    return false;
+    return server_complain("--driver %s: there is no %s; give arm, ort or exec:COMMAND", name,
+                           keeper->program);
 }
 
 bool server_init_keeper(server_keeper *keeper, const char *spec, int index)
@@ -230,18 +226,15 @@ bool server_init_keeper(server_keeper *keeper, const char *spec, int index)
     keeper->argv[0] = "/bin/sh";
     keeper->argv[1] = "-c";
     keeper->argv[2] = (char *)spec + strlen("exec:");
-    if (!*keeper->argv[2])
-        warnx("--driver exec: needs a command after the colon");
-    return *keeper->argv[2];
+    return *keeper->argv[2] || server_complain("--driver exec: needs a command after the colon");
 }
 
 bool server_start_keeper(server_keeper *keeper, struct api_backends *registry)
 {
     keeper->registry = registry;
     keeper->has_thread = pthread_create(&keeper->thread, NULL, keep, keeper) == 0;
-    if (!keeper->has_thread)
-        warnx("cannot start a thread for driver %s", keeper->name);
-    return keeper->has_thread;
+    return keeper->has_thread ||
+           server_complain("cannot start a thread for driver %s", keeper->name);
 }
 
 void server_stop_keeper(server_keeper *keeper)

@@ -1,10 +1,10 @@
 #include "server/supervise/supervise.h"
 
-#include <err.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/common.h"
 #include "server/supervise/keeper.h"
 
 struct server_drivers {
@@ -24,10 +24,8 @@ static bool start_all(server_drivers *drivers, const char *const *specs, int cou
         drivers->channels[drivers->count] = &keeper->channel;
     }
     drivers->registry = api_backends_new(drivers->channels, count, default_backends);
-    if (!drivers->registry) {
-        warnx("out of memory");
-        return false;
-    }
+    if (!drivers->registry)
+        return server_complain("out of memory");
     for (int i = 0; i < count; i++)
         if (!server_start_keeper(&drivers->keepers[i], drivers->registry))
             return false;
@@ -39,7 +37,7 @@ static bool start_all(server_drivers *drivers, const char *const *specs, int cou
     if (api_check_backends(drivers->registry, &problem) || problem.kind == API_NOT_READY)
         return true;
     if (count == 0) /* otherwise the last driver to come up has said so */
-        warnx("--backend: %s", problem.detail);
+        server_complain("--backend: %s", problem.detail);
     return false;
 }
 
@@ -50,7 +48,7 @@ server_drivers *server_start_drivers(const char *const *specs, int count,
     server_drivers *drivers = calloc(1, sizeof *drivers + (size_t)count * sizeof(server_keeper));
     api_channel **channels = calloc((size_t)count + 1, sizeof *channels);
     if (!drivers || !channels) {
-        warnx("out of memory");
+        server_complain("out of memory");
         free(drivers);
         free(channels);
         return NULL;
