@@ -28,8 +28,6 @@ typedef struct {
 } api_options;
 
 typedef struct {
-    /* Optional: points the results' data into the reply, before the run. */
-    bool (*reserve)(api_exchange *exchange);
     /* Sets the reply from `results` and `report`. */
     bool (*encode)(api_exchange *exchange);
     double cost_per_element;
