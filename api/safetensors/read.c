@@ -53,8 +53,9 @@ static const cJSON *parse_header(const reader *in, size_t limit)
 {
     if (in->header.size > limit) {
         api_fail(in->problem, API_BODY_TOO_LARGE, NULL,
-                 "the safetensors header has %zu bytes, but the limit is %zu", in->header.size,
-                 limit);
+                 "the safetensors header has %zu bytes, but the limit is %zu; long data belongs in "
+                 "tensors (in Python, arrays rather than lists)",
+                 in->header.size, limit);
         return NULL;
     }
     api_json_source source = {.text = in->header, .what = "the safetensors header", .limit = limit};

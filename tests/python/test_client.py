@@ -207,3 +207,13 @@ def test_the_api_key(tmp_path):
 def test_a_server_that_cannot_start_says_why():
     with pytest.raises(RuntimeError, match="--no-such-flag"), opserve.serve("--no-such-flag"):
         pass
+
+
+def test_named_results_can_be_pickled(client):
+    result = pickle.loads(pickle.dumps(client.ops.topk(X, 1)))
+    assert (result.values.tolist(), result.indices.tolist()) == ([[2], [4]], [[1], [1]])
+
+
+def test_a_list_past_the_limit_is_told_to_be_an_array(client):
+    with pytest.raises(opserve.Error, match="arrays rather than lists"):
+        client.ops.neg([0.123456789] * 200_000)

@@ -1,10 +1,12 @@
 """How the client meets what a proxy or a busy server may do, against scripted replies."""
 
 import contextlib
+import errno
 import socket
 import ssl
 import subprocess
 import threading
+from unittest.mock import Mock
 
 import opserve
 import pytest
@@ -90,6 +92,15 @@ def test_no_answer_and_no_server():
         silent.listen()
         with pytest.raises(TimeoutError):
             opserve.Client(address, timeout=0.05).backends()
+
+
+@pytest.mark.parametrize("number", [errno.EADDRNOTAVAIL, errno.EHOSTUNREACH])
+def test_every_failure_to_connect_is_a_connection_error(monkeypatch, number):
+    """The first is what "localhost" gives in a container without IPv6."""
+    monkeypatch.setattr(socket, "create_connection", Mock(side_effect=OSError(number, "no way")))
+    assert not opserve.Client().is_ready()
+    with pytest.raises(ConnectionError, match="localhost:8080: no way"):
+        opserve.Client().backends()
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def function_for(transport: Transport, op: Json) -> Callable[..., Any]:
             return tuple(outputs.values())
         if len(outputs) == 1:
             return next(iter(outputs.values()))
-        return tuple_type(op["name"], tuple(outputs))(*outputs.values())
+        return named_tuple(op["name"], tuple(outputs), *outputs.values())
 
     function.__name__ = function.__qualname__ = op["name"]
     function.__doc__ = help_for(op)
@@ -67,9 +67,16 @@ def function_for(transport: Transport, op: Json) -> Callable[..., Any]:
     return function
 
 
+def named_tuple(name: str, fields: tuple[str, ...], *values: Any) -> Any:
+    return tuple_type(name, fields)(*values)
+
+
 @functools.cache
 def tuple_type(name: str, fields: tuple[str, ...]) -> Any:
-    return collections.namedtuple(name, fields)
+    """No module holds the type, so pickle is told how to make it again."""
+    made: Any = collections.namedtuple(name, fields)
+    made.__reduce__ = lambda self: (named_tuple, (name, fields, *self))
+    return made
 
 
 def help_for(op: Json) -> str:

@@ -23,9 +23,9 @@ class Result:
     report: Json
 
     @property
-    def backend(self) -> str | None:
-        """The backend that ran it; None if a graph's `report["placement"]` has several."""
-        return self.report.get("backend")
+    def backend(self) -> str:
+        """What ran it; for a graph that was shared out, a list such as "ethos-u55,cpu"."""
+        return str(self.report["backend"])
 
     @property
     def verify(self) -> Json | None:

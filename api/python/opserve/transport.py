@@ -210,7 +210,9 @@ class Transport:
         host, port = self._address
         try:
             stream = socket.create_connection(self._address, self._timeout)
-        except (ConnectionError, socket.gaierror) as error:
+        except TimeoutError:
+            raise
+        except OSError as error:
             raise ConnectionError(f"cannot reach {host}:{port}: {error.strerror}") from error
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self._tls:
