@@ -4,18 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "server/http/head.h"
 #include "server/http/routes.h"
 
 /* ---- Keys ---- */
-
-static api_bytes trimmed(const char *text, size_t size)
-{
-    while (size && strchr(" \t\r", text[size - 1]))
-        size--;
-    while (size && strchr(" \t", *text))
-        text++, size--;
-    return (api_bytes){text, size};
-}
 
 /* The next line that is not blank; empty at the end. */
 static api_bytes next_key(const char **rest)
@@ -25,7 +17,7 @@ static api_bytes next_key(const char **rest)
         *rest += 3;
     const char *line = *rest + strspn(*rest, " \t\r\n");
     *rest = strchrnul(line, '\n');
-    return trimmed(line, (size_t)(*rest - line));
+    return server_trimmed(line, (size_t)(*rest - line));
 }
 
 bool server_has_key(const char *keys)
@@ -57,7 +49,7 @@ bool server_check_key(server_request *request)
         return api_fail(problem, API_UNAUTHORIZED, NULL,
                         "this server needs the header \"Authorization: Bearer KEY\"");
     given += strlen(scheme);
-    return is_a_key(keys, trimmed(given, strlen(given))) ||
+    return is_a_key(keys, server_trimmed(given, strlen(given))) ||
            api_fail(problem, API_UNAUTHORIZED, NULL, "the bearer key is not one of this server's");
 }
 

@@ -11,6 +11,15 @@
 
 /* ---- Headers ---- */
 
+api_bytes server_trimmed(const char *text, size_t size)
+{
+    while (size && strchr(" \t\r", text[size - 1]))
+        size--;
+    while (size && strchr(" \t", *text))
+        text++, size--;
+    return (api_bytes){text, size};
+}
+
 typedef struct {
     const char *name;
     size_t length;
@@ -77,16 +86,20 @@ static bool read_headers(server_request *request)
     return scan.is_sound;
 }
 
-/* A worker may outlive the connection, so the API layer gets copies. */
+/* A worker may outlive the connection, so the API layer gets copies, without the trailing spaces
+ * that older versions of libmicrohttpd leave. */
 static bool copy_api_headers(api_exchange *exchange)
 {
     api_request *request = &exchange->request;
     const char **values[] = {&request->content_type, &request->content_encoding, &request->accept,
                              &request->inference_header_length};
-    for (int i = 0; i < COUNT_OF(values); i++)
-        if (*values[i] &&
-            !(*values[i] = ops_arena_text(exchange->arena, *values[i], strlen(*values[i]))))
+    for (int i = 0; i < COUNT_OF(values); i++) {
+        if (!*values[i])
+            continue;
+        api_bytes value = server_trimmed(*values[i], strlen(*values[i]));
+        if (!(*values[i] = ops_arena_text(exchange->arena, value.data, value.size)))
             return api_fail_memory(exchange);
+    }
     return true;
 }
 

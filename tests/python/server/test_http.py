@@ -1,5 +1,6 @@
 """Routes, methods and framing."""
 
+import gzip
 import socket
 
 import pytest
@@ -36,6 +37,10 @@ def test_head_has_the_length_but_no_body(server):
         reply = read_reply(connection, "HEAD")
         assert reply.headers["Content-Length"] == str(len(server.get("/healthz").body))
         ask_small(connection)
+
+
+def test_spaces_after_a_headers_value_are_no_part_of_it(server):
+    check_small(server.post("/ops/gather", gzip.compress(SMALL), {"Content-Encoding": "gzip \t"}))
 
 
 def test_an_unknown_route_gets_a_hint(server):
