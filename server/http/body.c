@@ -86,7 +86,7 @@ static void pause_upload(server_request *request)
 {
     request->stage = SERVER_PAUSED;
     server_connection_set_busy(request->connection, true);
-    MHD_suspend_connection(request->connection->http);
+    server_connection_suspend(request->connection);
     server_loop_sweep_by(request->loop, request->loop->now + 10 * MILLISECOND);
 }
 

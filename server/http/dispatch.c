@@ -127,7 +127,7 @@ static void hand_over(server_request *request)
     request->account.may_block = true;
     if (server_workers_submit(&request->server->lanes[request->lane], &request->job)) {
         request->stage = SERVER_WORKING;
-        MHD_suspend_connection(request->connection->http);
+        server_connection_suspend(request->connection);
         server_loop_sweep_by(request->loop, request->loop->now + YIELD_CHECK_INTERVAL);
         return;
     }

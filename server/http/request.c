@@ -110,6 +110,7 @@ enum MHD_Result server_on_request(void *unused, struct MHD_Connection *http, con
     (void)unused, (void)http, (void)path, (void)version;
     server_connection *connection = *context;
     server_request *request = connection->request;
+    server_connection_note_call(connection);
     if (!request || connection->is_cut)
         return MHD_NO;
     bool goes_on = request->stage == SERVER_READING_HEAD ? on_head(request, method)

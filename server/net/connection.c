@@ -205,6 +205,24 @@ void server_connection_end(server_connection *connection)
     server_connection_note_progress(connection);
 }
 
+/* libmicrohttpd reads from a resumed connection before it calls the handler, and if the client has
+ * closed its sending side, drops the request. But it calls first for one with a timeout of its own.
+ */
+void server_connection_suspend(server_connection *connection)
+{
+    enum { ANY_SECONDS = 3600 }; /* counted from the resumption */
+    MHD_set_connection_option(connection->http, MHD_CONNECTION_OPTION_TIMEOUT, ANY_SECONDS);
+    connection->was_suspended = true;
+    MHD_suspend_connection(connection->http);
+}
+
+void server_connection_note_call(server_connection *connection)
+{
+    if (connection->was_suspended)
+        MHD_set_connection_option(connection->http, MHD_CONNECTION_OPTION_TIMEOUT, 0);
+    connection->was_suspended = false;
+}
+
 /* ---- Watching ---- */
 
 /* libmicrohttpd says nothing of a request until its first line ends, and it misses a hang-up that

@@ -17,6 +17,7 @@ typedef struct server_connection {
     bool is_busy;        /* in the loop's `busy` instead */
     bool has_first_byte; /* of a request whose first line has yet to end */
     bool has_unread_input;
+    bool was_suspended;        /* since the handler was last called */
     bool is_watched, is_armed; /* in the loop's epoll set, and due to report there */
     bool has_hung_up;          /* the client has closed its side */
     bool is_cut;               /* we have, and libmicrohttpd has yet to notice */
@@ -40,6 +41,10 @@ void server_connection_end(server_connection *connection);
 /* A busy connection is never dropped to make room for another. */
 void server_connection_set_busy(server_connection *connection, bool is_busy);
 void server_connection_note_progress(server_connection *connection);
+
+/* In place of MHD_suspend_connection. The handler must note each call that it gets. */
+void server_connection_suspend(server_connection *connection);
+void server_connection_note_call(server_connection *connection);
 
 /* Disconnects. It must not be suspended. */
 void server_connection_cut(server_connection *connection);

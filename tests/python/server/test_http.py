@@ -162,9 +162,10 @@ def test_expect_100_continue(server):
 
 
 @pytest.mark.parametrize("steps", [0, 50])
-def test_a_client_that_half_closes_gets_its_reply_and_then_the_close(server, steps):
-    call = Chain(steps)
-    with server.socket() as connection:
+def test_a_client_that_half_closes_gets_its_reply_and_then_the_close(start_server, steps):
+    server, call = start_server("--threads", 1), Chain(steps)
+    with server.socket() as older, server.socket() as connection:
+        ask_small(older)  # libmicrohttpd treats a loop's oldest connection differently
         connection.sendall(call.raw)
         connection.shutdown(socket.SHUT_WR)
         call.check(read_reply(connection))
