@@ -23,6 +23,8 @@ static const work_limit late_loop_work = {4 * KIB, 20 * MICROSECOND};
 /* How long a worker gets, past the deadline, to reach the end of its chunk. */
 #define OVERRUN (50 * MILLISECOND)
 #define YIELD_CHECK_INTERVAL (50 * MILLISECOND)
+/* How long a request may queue once its client has closed the connection. */
+#define FORSAKEN_WAIT SECOND
 
 /* Ops are v2 models too, and need not wait. */
 static bool waits_for_models(const server_request *request)
@@ -176,12 +178,26 @@ static void abandon(server_request *request)
     time_out(stand_in, "running");
 }
 
+/* A client that has given up looks the same as one that only has no more to send, so this waits a
+ * little and still answers. Without it, retries would fill the queue with work that nobody wants.
+ */
+static bool is_forsaken(const server_request *request)
+{
+    const server_connection *connection = request->connection;
+    return connection->has_hung_up && request->loop->now - connection->active_at > FORSAKEN_WAIT;
+}
+
 int64_t server_tend_work(server_request *request)
 {
     int64_t now = request->loop->now, deadline = request->connection->deadline;
     if (now < deadline) {
         if (server_account_should_yield(&request->account) && cancel_if_queued(request)) {
             server_request_yield(request);
+            resume(request);
+        } else if (is_forsaken(request) && cancel_if_queued(request)) {
+            api_fail(&request->exchange.problem, API_BUSY, NULL,
+                     "the client closed its side of the connection while the request was queued");
+            server_request_refuse(request);
             resume(request);
         }
         return MIN(deadline, now + YIELD_CHECK_INTERVAL);

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,21 @@ def test_small_and_brief_requests_pass_work_that_fills_every_thread():
 
         wait_until(has_ended_on_ctrl_c)
         assert server.process.returncode == 128 + signal.SIGINT
+
+
+def test_a_queued_request_is_dropped_once_its_client_has_left():
+    server = Server("--threads", 1)
+    with server.folder, contextlib.ExitStack() as stack:
+        stack.callback(server.process.kill)
+        send_each(stack, server, [ENDLESS])
+        wait_until(lambda: server.metric("opserve_memory_bytes", use="requests") > 64 * MIB)
+        gone, half_closed, patient = send_each(stack, server, [ENDLESS] * 3)
+        wait_until(lambda: server.metric("opserve_requests_queued") == 3)
+        gone.close()
+        half_closed.shutdown(socket.SHUT_WR)
+        assert read_reply(half_closed).code == "busy"
+        wait_until(lambda: server.metric("opserve_requests_queued") == 1)
+        assert is_silent(patient)
 
 
 def test_requests_that_wait_for_a_driver_take_no_thread_from_the_cpu(start_server):
