@@ -16,7 +16,7 @@ static api_tensor_reader reader_for(api_exchange *exchange, const api_input *inp
         .arena = exchange->arena,
         .problem = &exchange->problem,
         .deadline = exchange->deadline,
-        .data_optional = exchange->call->action == API_PLAN,
+        .data_optional = exchange->call->action != API_RUN,
     };
 }
 

@@ -21,8 +21,8 @@ bool api_is_option(const char *key);
 /* Sets the call's `options` from the query. Any other key is an error, but for an op's params. */
 bool api_bind_options(api_exchange *exchange);
 
-/* Fills `input->tensor`, in the `declared` dtype if the input states none. For API_PLAN it may have
- * no data. Comparing a stated dtype with the declared one is the caller's job. */
+/* Fills `input->tensor`, in the `declared` dtype if the input states none. Unless it is run it may
+ * have no data. Comparing a stated dtype with the declared one is the caller's job. */
 bool api_bind_input(api_exchange *exchange, api_input *input, ops_dtype declared);
 
 /* Checks the request's `out`, if it has one, against the plan's first result. */

@@ -52,11 +52,13 @@ static void add_one_node(cJSON *graph, const api_call *call)
     cJSON *node = api_json_add_object(cJSON_AddArrayToObject(graph, "nodes"), NULL);
     cJSON_AddStringToObject(node, "op", call->op->name);
     cJSON *inputs = api_json_add_object(node, "inputs");
-    for (const api_input *input = call->inputs; input < call->inputs + call->input_count; input++)
+    for (int i = 0; i < call->input_count; i++) {
+        const api_input *input = &call->inputs[i];
         if (input->tensor.is_scalar)
             add_copy(inputs, input->name, input->json);
         else
             api_json_add_text(inputs, input->name, input->name);
+    }
     add_copy(node, "params", api_json_get(call->request, "params"));
     cJSON *made = api_json_add_object(node, "outputs");
     cJSON *outputs = cJSON_AddArrayToObject(graph, "outputs");

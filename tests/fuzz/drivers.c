@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "api/backends/link.h"
+#include "api/backends/channel.h"
 #include "ops/core/tensor.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { ACTION = 3, GRAPH = 4 };
 
 typedef struct {
-    api_link link;
+    api_channel channel;
     api_bytes description, answer;
     bool is_taken;
 } scripted_driver;
@@ -36,37 +36,42 @@ void fuzz_seed(const ops_op *op, ops_arena *arena)
                       op->name, description);
 }
 
-static bool take(api_link *link, int64_t deadline, api_problem *problem)
+static bool take(api_channel *channel, int64_t deadline, api_problem *problem)
 {
-    scripted_driver *driver = (scripted_driver *)link;
+    scripted_driver *driver = (scripted_driver *)channel;
     (void)deadline, (void)problem;
     fuzz_expect(!driver->is_taken, "the driver is taken twice");
     return driver->is_taken = true;
 }
 
-static bool send(api_link *link, api_trip *trip, api_problem *problem)
+static bool send(api_channel *channel, api_trip *trip, api_problem *problem)
 {
-    scripted_driver *driver = (scripted_driver *)link;
-    api_bytes reply = link->last_id == 1 ? driver->description : driver->answer;
+    scripted_driver *driver = (scripted_driver *)channel;
+    api_bytes reply = channel->last_id == 1 ? driver->description : driver->answer;
     char *copy = ops_arena_text(trip->arena, reply.data, reply.size);
     if (!copy)
         return api_fail_with(problem, &trip->arena->error, NULL);
     char *id = memchr(copy + sizeof(uint64_t), '#', reply.size - sizeof(uint64_t));
     if (id)
-        *id = (char)('0' + link->last_id % 10);
+        *id = (char)('0' + channel->last_id % 10);
     trip->reply = (api_bytes){copy, reply.size};
     return true;
 }
 
-static void give_back(api_link *link, api_link_health health)
+static void give_back(api_channel *channel, api_channel_health health)
 {
     (void)health;
-    ((scripted_driver *)link)->is_taken = false;
+    ((scripted_driver *)channel)->is_taken = false;
 }
 
-static api_pointer trouble(api_link *link)
+static void settle(api_channel *channel)
 {
-    (void)link;
+    (void)channel;
+}
+
+static api_pointer trouble(api_channel *channel)
+{
+    (void)channel;
     return (api_pointer){""};
 }
 
@@ -86,13 +91,13 @@ void fuzz_one(api_bytes input)
     api_bytes line = fuzz_line(&input);
     line.data = ops_arena_text(&arena, line.data, line.size);
     api_safetensors file = {.metadata = &(api_metadata){"response", line}, .metadata_count = 1};
-    scripted_driver driver = {{"scripted", take, send, give_back, trouble},
+    scripted_driver driver = {{"scripted", take, send, give_back, settle, trouble},
                               api_write_safetensors(&file, &arena)[0],
                               fuzz_frame(input)};
 
-    api_link *link = &driver.link;
+    api_channel *channel = &driver.channel;
     api_problem problem;
-    request.backends = api_backends_new(&link, 1, NULL);
+    request.backends = api_backends_new(&channel, 1, NULL);
     if (api_describe_driver(request.backends, 0, 0, &problem))
         fuzz_serve(&request);
     fuzz_expect(!driver.is_taken, "the driver was not given back");

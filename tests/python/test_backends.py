@@ -292,6 +292,12 @@ def test_compile_hands_on_the_artifact(post, count):
     assert answer["inputs"][0] == {"name": "table", "dtype": "float32", "shape": [2, 4]}
 
 
+def test_compile_needs_no_data(post):
+    shapes = {"table": {"dtype": "float32", "shape": [2, 4]}, "ids": {"shape": [2]}}
+    answer = ok(post("/graph/compile?backend=compiler", graph(shapes, ROWS)))
+    assert answer["inputs"][1] == {"name": "ids", "dtype": "int64", "shape": [2]}
+
+
 def test_compile_says_why_it_has_no_artifact(post):
     detail = refusal(
         post("/ops/gather/compile?backend=cpu,example,absent", GATHER), 422, "unsupported"
