@@ -49,7 +49,8 @@ bool api_find_model(api_exchange *exchange)
 typedef struct {
     api_exchange *exchange;
     const api_model_signature *signature;
-    const api_input *given[API_MAX_MODEL_INPUTS];
+    bool given[API_MAX_MODEL_INPUTS];
+    void *data[API_MAX_MODEL_INPUTS];
     int64_t sizes[API_MAX_MODEL_DIMS];
     const api_input *sized_by[API_MAX_MODEL_DIMS]; /* the first input with each dimension */
 } binder;
@@ -131,7 +132,7 @@ static bool bind_input(binder *state, api_input *input)
         return fail_unknown_input(state, input->name);
     if (state->given[index])
         return fail_input(state, API_REPEATED_KEY, input->name, "%s is given twice", input->name);
-    state->given[index] = input;
+    state->given[index] = true;
 
     const api_model_tensor *declared = &signature->inputs[index];
     if (!api_bind_input(state->exchange, input, declared->dtype))
@@ -140,6 +141,7 @@ static bool bind_input(binder *state, api_input *input)
         return fail_input(state, API_INVALID_DTYPE, input->name, "%s is %s, but the model takes %s",
                           input->name, ops_dtype_name(input->tensor.dtype),
                           ops_dtype_name(declared->dtype));
+    state->data[index] = input->tensor.data;
     return bind_shape(state, input, declared);
 }
 
@@ -174,9 +176,7 @@ bool api_bind_model(api_exchange *exchange)
     void **data = ops_arena_new(exchange->arena, void *, call->model_plan->graph.slot_count);
     if (!data)
         return api_fail_memory(exchange);
-    for (int i = 0; i < state.signature->input_count; i++)
-        data[i] = state.given[i]->tensor.data;
-    call->input_data = data;
+    call->input_data = memcpy(data, state.data, state.signature->input_count * sizeof *data);
     call->plan = &call->model_plan->plain;
     if (call->action == API_RUN && !call->model_plan->is_optimized)
         exchange->cost = ops_saturating_add(exchange->cost, OPTIMIZING_COST);

@@ -138,7 +138,7 @@ void api_drop_model_plans(api_model *model)
     model->plans = NULL;
 }
 
-/* Holds the plan for these sizes, which is `fresh` if there is none yet, and puts it first. */
+/* Holds the plan for these sizes, and puts it first. If there is none, the cache takes `fresh`. */
 static api_model_plan *use(api_model *model, const int64_t *sizes, api_model_plan *fresh)
 {
     size_t size = (size_t)model->signature.dim_count * sizeof *sizes;
@@ -149,8 +149,6 @@ static api_model_plan *use(api_model *model, const int64_t *sizes, api_model_pla
     api_model_plan *plan = *link ? *link : fresh;
     if (*link)
         *link = plan->next;
-    else if (fresh)
-        fresh->holders++;
     if (plan) {
         plan->holders++;
         plan->next = model->plans;
@@ -184,7 +182,8 @@ api_model_plan *api_cached_model_plan(api_model *model, const int64_t *sizes, ap
     api_model_plan *fresh = plan ? NULL : api_new_model_plan(model, sizes, problem);
     if (fresh) {
         plan = use(model, sizes, fresh);
-        api_release_model_plan(fresh);
+        if (plan != fresh)
+            api_release_model_plan(fresh);
         trim(model);
     }
     return plan;

@@ -77,9 +77,10 @@ static inline void NAMED(multiply)(const ops_product *product)
         NAMED(multiply_by_element)(product);
         return;
     }
-    TYPE alpha = NAMED(factor)(product->alpha), beta = NAMED(factor)(product->beta);
+    TYPE alpha = NAMED(factor)(product->alpha);
     TYPE panel[PANEL_DEPTH][TILE_COLUMNS] __attribute__((aligned(OPS_VECTOR_BYTES)));
-    for (int64_t depth = 0; depth < product->a.columns; depth += PANEL_DEPTH, beta = 1) {
+    for (int64_t depth = 0; depth < product->a.columns; depth += PANEL_DEPTH) {
+        TYPE beta = depth == 0 ? NAMED(factor)(product->beta) : 1;
         ops_matrix a = ops_columns(product->a, dtype, depth, PANEL_DEPTH);
         ops_matrix band = ops_rows(product->b, dtype, depth, PANEL_DEPTH);
         for (int64_t column = 0; column < band.columns; column += TILE_COLUMNS) {

@@ -37,7 +37,7 @@ def refill(value: Any, tensors: Iterator[torch.Tensor]) -> Any:
         return value
     filled = {key: refill(member, tensors) for key, member in members(value) or ()}
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-        return type(value)(**filled)  # type: ignore[misc]
+        return type(value)(**filled)
     return filled if isinstance(value, Mapping) else type(value)(filled.values())
 
 
@@ -59,7 +59,7 @@ def name_outputs(result: Any) -> dict[str, torch.Tensor]:
     return outputs
 
 
-class FlatModule(torch.nn.Module):
+class FlatModule(torch.nn.Module):  # type: ignore[misc]
     """Takes the example's tensors in the order of `forward`, and gives outputs by name."""
 
     def __init__(

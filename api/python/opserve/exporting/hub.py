@@ -39,7 +39,7 @@ def read_json(source: str, name: str) -> Any:
     return json.loads(path.read_text()) if path else None
 
 
-class Pooling(torch.nn.Module):
+class Pooling(torch.nn.Module):  # type: ignore[misc]
     """From a vector for each token to one for the sentence. Several modes are joined."""
 
     KEYS = (
@@ -77,7 +77,7 @@ class Pooling(torch.nn.Module):
         return (tokens * weights).sum(1) / (count.sqrt() if "sqrt" in mode else count)
 
 
-class Normalize(torch.nn.Module):
+class Normalize(torch.nn.Module):  # type: ignore[misc]
     def forward(self, vectors: torch.Tensor) -> torch.Tensor:
         return functional.normalize(vectors, dim=-1)
 
@@ -94,7 +94,7 @@ def dense_layer(source: str, folder: str) -> torch.nn.Module:
     return torch.nn.Sequential(layer, activation())
 
 
-class Wrapped(torch.nn.Module):
+class Wrapped(torch.nn.Module):  # type: ignore[misc]
     """The model's tensors by name or, if it has a sentence model's steps, its `embedding`."""
 
     def __init__(self, source: str) -> None:

@@ -40,7 +40,7 @@ def as_list(value: Any) -> list[Any]:
 
 def named_arguments(node: fx.Node) -> dict[str, Any]:
     """With ATen's defaults, which are not always ours."""
-    schema = node.target._schema.arguments  # type: ignore[union-attr]
+    schema = node.target._schema.arguments
     defaults = {one.name: one.default_value for one in schema if one.has_default_value()}
     return (
         defaults
@@ -87,9 +87,9 @@ class Lowering:
 
     def _lower(self, node: fx.Node) -> Any:
         if node.target is operator.getitem:
-            return self.values[node.args[0]][node.args[1]]  # type: ignore[index]
+            return self.values[node.args[0]][node.args[1]]
         if self._is_identity(node):
-            return self.values[node.args[0]]  # type: ignore[index]
+            return self.values[node.args[0]]
         rule = rule_for(node.target)
         data = self._evaluate(node)
         values = self._new_values(node, data)
@@ -117,7 +117,7 @@ class Lowering:
         if torch.Tag.nondeterministic_seeded in tags:
             return None
         args, kwargs = fx.node.map_arg((node.args, node.kwargs), lambda n: self.values[n].data)
-        return node.target(*args, **kwargs)  # type: ignore[operator]
+        return node.target(*args, **kwargs)
 
     def _is_cheaper_to_compute(self, node: fx.Node, data: Any) -> bool:
         """A view of a weight is free, and might be of one that is stored anyway."""

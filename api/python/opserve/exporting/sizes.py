@@ -1,7 +1,6 @@
 """The tracer's symbolic sizes, as a model file's dims, expressions and conditions."""
 
 import functools
-import re
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from torch.utils._sympy.functions import FloorDiv
 
 from .dims import UNBOUNDED, Axis, Wish, usual_name
 from .errors import ExportError, ExportWarning, UnsupportedError
+from .guards import matters
 
 Expression = int | dict[str, Any]
 
@@ -27,9 +27,6 @@ OPERATIONS = {
     "And": "min",
     "Or": "max",
 }
-
-# Where the tracer assumes things only to work out strides, which a model file does not hold.
-LAYOUT_CODE = ("contiguous", "_reshape_view_helper", "infer_size", "non_overlapping", "stride")
 
 
 class SizeError(UnsupportedError):
@@ -142,12 +139,12 @@ class Sizes:
             return floor
         return {"add": [{"max": [floor, 0]}, {"min": [self._round("CeilToInt", value), 0]}]}
 
-    def conditions(self) -> dict[str, Expression]:
+    def conditions(self, branches: set[Any]) -> dict[str, Expression]:
         """What the traced path through the module assumed of sizes, beyond their ranges."""
         environment, found = self._environment, {}
         if environment is None:
             return {}
-        facts = [guard.expr for guard in environment.guards if not is_about_layout(guard)]
+        facts = [guard.expr for guard in environment.guards if matters(guard, branches)]
         facts += [
             sympy.Eq(size, sympy.Symbol(name, integer=True))
             for size, name in self._names.items()
@@ -182,16 +179,6 @@ class Sizes:
         bounds = self.dims.get(str(condition.lhs), {}).values()
         is_bound = condition.rel_op not in ("==", "!=")
         return is_bound and all(condition.subs(condition.lhs, bound) for bound in bounds)
-
-
-def is_about_layout(guard: Any) -> bool:
-    place = str(getattr(getattr(guard, "sloc", None), "framework_loc", ""))
-    if not place.startswith(("_", "fx/")):  # PyTorch's own files are named from its folder
-        return False
-    is_not_one = re.fullmatch(r"Ne\(.*, 1\)|.* > 1|.* >= 2|1 < .*|2 <= .*", str(guard.expr))
-    if is_not_one and "Mod" not in is_not_one[0]:
-        return True  # a size of 1 only spares the tracer from asking about broadcasting
-    return any(word in place.rpartition(" in ")[2] for word in LAYOUT_CODE)
 
 
 def condition_text(condition: Any) -> str:

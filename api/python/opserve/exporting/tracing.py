@@ -15,6 +15,7 @@ from .aten import decompositions
 from .dims import Axis, Wish, default_wishes, given_wishes, tracing_inputs
 from .errors import ExportError, ExportWarning
 from .flattening import FlatModule
+from .guards import noting_branches
 from .lowering import Lowering, dtype_name
 from .model_file import ModelFile, Value
 from .sizes import SizeError, Sizes
@@ -100,7 +101,8 @@ def placeholders(
     """The inputs by name, and the value of every placeholder."""
     nodes = {node.name: node for node in program.graph.nodes}
     stored = {**program.state_dict, **program.constants}
-    inputs, values = {}, {}
+    inputs: dict[str, fx.Node] = {}
+    values = {}
     weights: dict[object, Value] = {}  # tied ones are stored once
     for spec in program.graph_signature.input_specs:
         node = nodes[spec.arg.name]
@@ -124,7 +126,8 @@ def results(program: torch.export.ExportedProgram) -> dict[str, fx.Node]:
 
 
 def convert_with(module: FlatModule, wishes: Mapping[Axis, Wish]) -> ModelFile:
-    program = trace(module, wishes)
+    with noting_branches() as branches:
+        program = trace(module, wishes)
     inputs, values = placeholders(program, list(module.call.inputs))
     sizes = Sizes({name: node.meta["val"] for name, node in inputs.items()}, wishes)
     lowering = Lowering(sizes, values)
@@ -134,7 +137,7 @@ def convert_with(module: FlatModule, wishes: Mapping[Axis, Wish]) -> ModelFile:
         for name, node in inputs.items()
     }
     outputs = {name: lowering.values[node] for name, node in results(program).items()}
-    model = ModelFile(forms, sizes.dims, sizes.conditions(), lowering.nodes, outputs)
+    model = ModelFile(forms, sizes.dims, sizes.conditions(branches), lowering.nodes, outputs)
     passes.give_outputs_nodes(model)
     passes.prune(model)
     passes.fold_batch_norms(model)

@@ -1,0 +1,45 @@
+"""Which of the tracer's assumptions about sizes the traced graph depends on."""
+
+import contextlib
+import inspect
+import re
+from collections.abc import Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+
+# Where PyTorch assumes things only to work out strides, which a model file does not hold.
+LAYOUT_CODE = ("contiguous", "_reshape_view_helper", "infer_size", "non_overlapping", "stride")
+
+# That there is no shortcut: sizes differ, or do not broadcast. Max(1, n) is part of a stride.
+GENERAL_CASE = re.compile(r"Ne\(.*|.* > 1|.* >= 2|1 < .*|2 <= .*|.*Max\(1, .*")
+
+
+@contextlib.contextmanager
+def noting_branches() -> Iterator[set[Any]]:
+    """Collects the assumptions that a module's own `if` on a size makes while it is traced."""
+    branches: set[Any] = set()
+    decide = torch.SymBool.__bool__
+
+    def decide_and_note(question: Any) -> Any:
+        guards = question.node.shape_env.guards
+        known, answer = len(guards), decide(question)
+        frame: Any = inspect.currentframe()
+        if not re.match(r"torch\.(?!nn\.)", frame.f_back.f_globals.get("__name__", "")):
+            # The tracer does not repeat an assumption that an op has made already.
+            asked = question.node.expr
+            branches.update([asked, ~asked], (guard.expr for guard in guards[known:]))
+        return answer
+
+    with mock.patch.object(torch.SymBool, "__bool__", decide_and_note):
+        yield branches
+
+
+def matters(guard: Any, branches: set[Any]) -> bool:
+    if guard.expr in branches:
+        return True
+    place = str(getattr(getattr(guard, "sloc", None), "framework_loc", ""))
+    file, _, function = place.rpartition(" in ")
+    is_layout = file.startswith("_") and any(word in function for word in LAYOUT_CODE)
+    return not is_layout and not GENERAL_CASE.fullmatch(str(guard.expr))
