@@ -133,3 +133,16 @@ TEST_EACH(a_large_convolution_stops_at_its_deadline, 2)
     expect_refusal((ops_call){ops_find("conv2d"), {images, weight}, .deadline = 1}, OPS_DEADLINE,
                    "deadline");
 }
+
+TEST(same_padding_puts_an_odd_element_at_the_far_end)
+{
+    enum { CHANNELS = 32, SAME = 1 };
+    ops_value ones = ops_input(test_tensor(OPS_FLOAT32, SHAPE(CHANNELS, CHANNELS, 2), VALUES(1)));
+    for (int64_t batch = 1; batch <= 100; batch += 99) { /* by columns, then directly */
+        ops_ints shape = SHAPE(batch, CHANNELS, 3);
+        ops_value input = ops_input(test_tensor(OPS_FLOAT32, shape, VALUES(1, 2, 4)));
+        expect_result(
+            (ops_call){ops_find("conv1d"), {input, ones, [4] = ops_int_list(OPS_WORD(SAME))}},
+            test_tensor(OPS_FLOAT32, shape, VALUES(3 * CHANNELS, 6 * CHANNELS, 4 * CHANNELS)));
+    }
+}

@@ -1,8 +1,8 @@
 """Which of the tracer's assumptions about sizes the traced graph depends on."""
 
 import contextlib
-import inspect
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -23,10 +23,11 @@ def noting_branches() -> Iterator[set[Any]]:
     decide = torch.SymBool.__bool__
 
     def decide_and_note(question: Any) -> Any:
+        if not getattr(question.node, "shape_env", None):  # a constant
+            return decide(question)
         guards = question.node.shape_env.guards
         known, answer = len(guards), decide(question)
-        frame: Any = inspect.currentframe()
-        if not re.match(r"torch\.(?!nn\.)", frame.f_back.f_globals.get("__name__", "")):
+        if not re.match(r"torch\b(?!\.nn\.)", sys._getframe(1).f_globals.get("__name__", "")):
             # The tracer does not repeat an assumption that an op has made already.
             asked = question.node.expr
             branches.update([asked, ~asked], (guard.expr for guard in guards[known:]))

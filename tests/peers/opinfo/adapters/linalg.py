@@ -43,6 +43,8 @@ CHECKS = [
     ),
     Check(
         "scaled_dot_product_attention",
+        # Scores near 50 round by 2e-6 in float32, and weigh values near 9, on either side.
+        tolerances={torch.float32: (1.3e-6, 5e-5)},
         differences=[Difference("dropout is random", lambda case: case.we_refuse("dropout_p is"))],
     ),
 ]
