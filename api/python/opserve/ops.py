@@ -74,9 +74,8 @@ def named_tuple(name: str, fields: tuple[str, ...], *values: Any) -> Any:
 @functools.cache
 def tuple_type(name: str, fields: tuple[str, ...]) -> Any:
     """No module holds the type, so pickle is told how to make it again."""
-    made: Any = collections.namedtuple(name, fields)
-    made.__reduce__ = lambda self: (named_tuple, (name, fields, *self))
-    return made
+    members = {"__slots__": (), "__reduce__": lambda self: (named_tuple, (name, fields, *self))}
+    return type(name, (collections.namedtuple(name, fields),), members)
 
 
 def help_for(op: Json) -> str:
