@@ -8,14 +8,19 @@ IMAGE = os.environ["IMAGE"]
 GATHER = {"inputs": {"input": [[1.5, 2.5]], "index": [[1, 0]]}, "params": {"dim": 1}}
 
 
-def test_every_example_runs_or_names_the_missing_library(server):
-    refused = {}
+def test_every_example_runs(server):
     for op in server.get("/ops").json()["ops"]:
         example = server.get(f"/ops/{op['name']}").json()["example"]
-        if (reply := server.post(f"/ops/{op['name']}", example)).status != 200:
-            refused[op["name"]] = reply.code
-    assert set(refused.values()) == ({"unavailable"} if IMAGE == "slim" else set())
-    assert ("linear" in refused) == (IMAGE == "slim")
+        assert server.post(f"/ops/{op['name']}", example).status == 200, op["name"]
+
+
+def test_only_slim_lacks_the_matrix_library(server):
+    ones = [[1.0] * 100] * 100
+    reply = server.post("/ops/mm", {"inputs": {"input": ones, "mat2": ones}})
+    if IMAGE == "slim":
+        assert (reply.status, reply.code) == (501, "unavailable")
+    else:
+        assert reply.json()["outputs"]["output"]["data"] == [100.0] * 10_000
 
 
 def test_the_models_folder_is_served(server):

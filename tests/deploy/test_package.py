@@ -39,9 +39,10 @@ def test_the_server_finds_its_drivers_and_matrix_library(root, monkeypatch):
     monkeypatch.setattr(serving, "PROGRAM", root / "usr/bin/opserve")
     monkeypatch.chdir("/")
     with serving.Server("--driver", "example") as server:
-        product = server.post("/ops/mm", {"inputs": {"input": [[2.0]], "mat2": [[3.0]]}})
+        ones = [[1.0] * 100] * 100  # too large for the plain loop
+        product = server.post("/ops/mm", {"inputs": {"input": ones, "mat2": ones}})
         forwarded = server.post("/ops/abs?backend=example", {"inputs": {"input": [-1]}})
-    assert product.json()["outputs"]["output"]["data"] == [6.0]
+    assert product.json()["outputs"]["output"]["data"] == [100.0] * 10_000
     assert forwarded.json()["backend"] == "example"
 
 
