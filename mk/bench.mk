@@ -2,7 +2,7 @@
 
 BENCH_VENV := $(ENVS)/bench
 BENCH_ENV = OPSERVE_BIN=$(abspath $(BUILD)/opserve) PYTHONPATH=$(CURDIR)/api/python:$(CURDIR)
-.PHONY: bench bench-kernels bench-http
+.PHONY: bench bench-kernels bench-http docs-chart
 
 bench: ## time kernels and HTTP beside the peers (needs micromamba and two idle cores)
 	$(NEED) $(TEST_PACKAGES) wrk libarchive13 libb64-0d
@@ -28,3 +28,6 @@ bench-kernels: $(BUILD)/harness.so | $(VENV)/.installed $(BENCH_VENV)/.installed
 
 bench-http: all $(BUILD)/echo | $(BENCH_VENV)/.installed
 	$(BENCH_ENV) $(BENCH_VENV)/bin/python -m tests.bench.serving --build $(BUILD) $(ARGS)
+
+docs-chart: ## redraw docs/performance.svg from the last `make bench`
+	python3 -m tests.bench.chart $(BUILD) >docs/performance.svg

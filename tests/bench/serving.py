@@ -5,6 +5,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import statistics
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.bench import servers
+from tests.bench import model_cases, servers
 from tests.bench.kernel_cases import picking
 from tests.bench.wire_forms import FORMS, first_output
 
@@ -112,6 +113,29 @@ class Bench:
                 )
                 self.add(name, "us", own * 1e6, {"fastapi": peer * 1e6}, 3)
 
+    def time_models(self):
+        cases = [case for case in model_cases.CASES if self.wants(case[0])]
+        if not cases:
+            return
+        folder = self.options.build / "bench-models"
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=folder.parent) as unfinished:
+                model_cases.write_models(unfinished)
+                shutil.copytree(unfinished, folder, copy_function=os.link)
+        with (
+            servers.opserve("--models", folder) as ours,
+            servers.fastapi(BENCH_MODELS=str(folder)) as python,
+        ):
+            for name, model, inputs, target in cases:
+                path, form, call = f"/models/{model}", "safetensors", (inputs, {})
+                message = FORMS[form](*call)
+                ours.wait_for(path, message)
+                wanted = first_output(form, ours.post(path, message.body, message.headers))
+                own = self.rate(ours, path, form, call, wanted)
+                for peer, aim in [("torch", target), ("ort", target if model == "table" else 1)]:
+                    rate = self.rate(python, f"/{peer}{path}", form, call, wanted, 1e-4)
+                    self.add(f"{name}; {peer}", "req/s", own, {f"fastapi + {peer}": rate}, aim)
+
     def time_start(self):
         def start(server, form, path):
             with server:
@@ -154,6 +178,7 @@ def main():
     os.sched_setaffinity(0, [servers.LOAD_CORE])
     bench.time_start()
     bench.time_ops()
+    bench.time_models()
     bench.report()
 
 

@@ -28,6 +28,8 @@ def ways(case, inputs, threads):
     room = np.zeros(len(body) + 128, np.uint8)
     kept[:] = [room[-room.ctypes.data % 64 :]]
     kept[0][: len(body)] = np.frombuffer(body, np.uint8)
-    refusal = harness.bench_load(case.op.encode(), kept[0].ctypes, ctypes.c_size_t(len(body)), threads)
+    refusal = harness.bench_load(
+        case.op.encode(), kept[0].ctypes, ctypes.c_size_t(len(body)), threads
+    )
     assert not refusal, refusal
     yield harness.bench_run
