@@ -16,6 +16,13 @@ LAYOUT_CODE = ("contiguous", "_reshape_view_helper", "infer_size", "non_overlapp
 GENERAL_CASE = re.compile(r"Ne\(.*|.* > 1|.* >= 2|1 < .*|2 <= .*|.*Max\(1, .*")
 
 
+def is_in_module(frame: Any) -> bool:
+    """Whether the code that asks is a module's, or else PyTorch's own machinery."""
+    while frame.f_code.co_name == "__bool__":  # that of a size, as in `if size % 2`
+        frame = frame.f_back
+    return not re.match(r"torch\b(?!\.nn\.)", frame.f_globals.get("__name__", ""))
+
+
 @contextlib.contextmanager
 def noting_branches() -> Iterator[set[Any]]:
     """Collects the assumptions that a module's own `if` on a size makes while it is traced."""
@@ -27,7 +34,7 @@ def noting_branches() -> Iterator[set[Any]]:
             return decide(question)
         guards = question.node.shape_env.guards
         known, answer = len(guards), decide(question)
-        if not re.match(r"torch\b(?!\.nn\.)", sys._getframe(1).f_globals.get("__name__", "")):
+        if is_in_module(sys._getframe(1)):
             # The tracer does not repeat an assumption that an op has made already.
             asked = question.node.expr
             branches.update([asked, ~asked], (guard.expr for guard in guards[known:]))
