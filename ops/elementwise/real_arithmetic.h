@@ -17,7 +17,8 @@ OPS_INLINE real real_minimum(real x, real y)
 /* Whether `real_fmod` is exact. The rest is left to libm. */
 OPS_INLINE bool has_short_quotient(real x, real y)
 {
-    return (fabs(x) * REAL_EPSILON < fabs(y)) & (fabs(y) < INFINITY);
+    real dividend = fabs(x), divisor = fabs(y);
+    return (dividend * REAL_EPSILON < divisor) & (divisor < INFINITY);
 }
 
 OPS_INLINE real real_fmod(real x, real y)

@@ -43,8 +43,8 @@ static void softmax_batch(real *out, const real *in, int64_t count, int64_t leng
         real largest = row_max(in + k * length, length, 0);
         OPS_FOR_EACH (i, length)
             out[k * length + i] = in[k * length + i] - largest;
-        sums[k] = 0;
     }
+    memset(sums, 0, (size_t)count * sizeof *sums);
     /* A batch is several whole rows, or one row in several pieces. */
     for (int64_t done = 0; done < length; done += BATCH) {
         int64_t piece = ops_min(BATCH, length - done);

@@ -6,16 +6,15 @@
 
 /* Rows go in pairs, since each step of one waits for the step before. */
 #define DEFINE_SCAN(name, element, total, identity, combine)                                \
-    static void name##_rows(void *data, const ops_block *given)                             \
+    static void name##_rows(void *data, const ops_block *block)                             \
     {                                                                                       \
-        const ops_block block = *given;                                                     \
-        const element *in = block.data;                                                     \
+        const int64_t count = block->count, length = block->length, stride = block->stride; \
+        const element *in = block->data;                                                    \
         element *out = data;                                                                \
-        for (int64_t k = 0; k < block.count; k += 2) {                                      \
-            int64_t first = k * block.stride,                                               \
-                    second = ops_min(k + 1, block.count - 1) * block.stride;                \
+        for (int64_t k = 0; k < count; k += 2) {                                            \
+            int64_t first = k * stride, second = ops_min(k + 1, count - 1) * stride;        \
             total upper = identity, lower = identity;                                       \
-            for (int64_t i = 0; i < block.length; i++) {                                    \
+            for (int64_t i = 0; i < length; i++) {                                          \
                 OPS_FOLD_IN(upper, in[first + i], combine);                                 \
                 OPS_FOLD_IN(lower, in[second + i], combine);                                \
                 out[first + i] = (element)upper;                                            \
@@ -23,16 +22,16 @@
             }                                                                               \
         }                                                                                   \
     }                                                                                       \
-    static void name##_columns(void *data, const ops_block *given)                          \
+    static void name##_columns(void *data, const ops_block *block)                          \
     {                                                                                       \
-        const ops_block block = *given;                                                     \
-        const element *in = block.data;                                                     \
+        const int64_t count = block->count, length = block->length, stride = block->stride; \
+        const element *in = block->data;                                                    \
         element *out = data;                                                                \
         total totals[OPS_TILE];                                                             \
-        for (int64_t k = 0; k < block.count; k++)                                           \
+        for (int64_t k = 0; k < count; k++)                                                 \
             totals[k] = identity;                                                           \
-        for (int64_t i = 0; i < block.length; i++, in += block.stride, out += block.stride) \
-            OPS_FOR_EACH (k, block.count)                                                   \
+        for (int64_t i = 0; i < length; i++, in += stride, out += stride)                   \
+            OPS_FOR_EACH (k, count)                                                         \
                 out[k] = (element)OPS_FOLD_IN(totals[k], in[k], combine);                   \
     }                                                                                       \
     static const ops_line_loops name = {name##_rows, name##_columns};
