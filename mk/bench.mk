@@ -15,11 +15,13 @@ $(BUILD)/harness.so: $(BUILD)/obj/tests/bench/harness.o $(API_ARCHIVES)
 $(BUILD)/echo: $(BUILD)/obj/tests/bench/peers/echo.o
 	$(LINK) $^ -lmicrohttpd -o $@
 
-# Only Triton's server is taken from its wheel, whose own Python layer would slow it.
+# Only Triton's server is taken from its wheel, whose own Python layer would slow it. Its
+# backend returns empty tensors with NumPy 2.
 $(BENCH_VENV)/.installed: tests/bench/requirements.txt | $(PEERS)/.installed
 	$(PEERS)/bin/python -m venv --system-site-packages $(BENCH_VENV)
 	$(BENCH_VENV)/bin/pip install -q -r $<
 	$(BENCH_VENV)/bin/pip install -q --no-deps nvidia-pytriton
+	$(BENCH_VENV)/bin/pip install -q --no-deps --upgrade --target $(BENCH_VENV)/numpy1 'numpy<2'
 	@touch $@
 
 bench-kernels: $(BUILD)/harness.so | $(VENV)/.installed $(BENCH_VENV)/.installed

@@ -39,7 +39,8 @@ def text(x, y, words, anchor):
 def draw(rows):
     bottom = 50 + ROW * len(rows)
     yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 24}">'
-    yield f'<rect width="100%" height="100%" fill="#fff"/><g font-family="sans-serif" font-size="12" fill="{INK}">'
+    yield '<rect width="100%" height="100%" fill="#fff"/>'
+    yield f'<g font-family="sans-serif" font-size="12" fill="{INK}">'
     yield text(
         WIDTH / 2,
         22,

@@ -98,14 +98,16 @@ def triton(folder, case):
     (model / "config.pbtxt").write_text(triton_config(case, case.make_inputs()))
     shutil.copy(Path(__file__).with_name("peers") / "triton_model.py", model / "1/model.py")
     version = "{}.{}".format(*sys.version_info)
-    shutil.copy(home / "python_backend_stubs" / version / "triton_python_backend_stub", model)
+    stub = home / "python_backend_stubs" / version / "triton_python_backend_stub"
+    shutil.copy(stub, home / "backends/python")
     env = {
         "LD_LIBRARY_PATH": f"{sys.base_prefix}/lib",
         "PYTHONHOME": sys.base_prefix,
+        "BENCH_PATH": f"{sys.prefix}/numpy1:{os.environ['PYTHONPATH']}",
         "PYTHONWARNINGS": "ignore",
     }
     flags = "--http-address=127.0.0.1 --http-port={port} --allow-grpc=false --allow-metrics=false"
-    quiet = "--log-info=false --log-warning=false --exit-timeout-secs=1"
+    quiet = "--log-info=false --log-warning=false --log-error=false"
     folders = [f"--model-repository={folder}", f"--backend-directory={home}/backends"]
     return Running([home / "bin/tritonserver", *folders, *flags.split(), *quiet.split()], env)
 

@@ -1,11 +1,16 @@
 """An op as a model of Triton's Python backend. Its params are in the model's configuration."""
 
 import json
+import os
+import sys
 
-import torch
-import triton_python_backend_utils as triton
+# The backend ignores PYTHONPATH.
+sys.path[:0] = os.environ["BENCH_PATH"].split(":")
 
-from tests.bench.peers.torch_ops import OPS
+import torch  # noqa: E402
+import triton_python_backend_utils as triton  # noqa: E402
+
+from tests.bench.peers.torch_ops import OPS  # noqa: E402
 
 
 class TritonPythonModel:
