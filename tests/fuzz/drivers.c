@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "api/backends/channel.h"
-#include "ops/core/tensor.h"
+#include "ops/core/kernel.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { ACTION = 3, GRAPH = 4 };
