@@ -60,6 +60,14 @@ OPS_INLINE void NAMED(multiply_tile)(ops_matrix c, ops_matrix a, const TYPE *pan
             for (int v = 0; v < TILE_VECTORS; v++)
                 sums[i][v] += rows[i][k * a.column_stride] * next[v];
 
+    if (c.rows == TILE_ROWS && c.columns == TILE_COLUMNS && c.column_stride == 1) {
+        for (int i = 0; i < TILE_ROWS; i++) {
+            NAMED(vector) *row = (NAMED(vector) *)&AT(c, i, 0);
+            for (int v = 0; v < TILE_VECTORS; v++)
+                row[v] = beta == 0 ? alpha * sums[i][v] : alpha * sums[i][v] + beta * row[v];
+        }
+        return;
+    }
     TYPE tile[TILE_ROWS][TILE_COLUMNS];
     for (int i = 0; i < TILE_ROWS; i++)
         for (int v = 0; v < TILE_VECTORS; v++)

@@ -91,6 +91,7 @@ def indexing():
     def body(m, x):
         x = x.clone()
         x[:, 1:3] += 1
+        x = x * torch.arange(6.0).view(2, 3).T.reshape(6)[4]
         best = x.topk(2).indices
         picked = x[torch.arange(len(x))[:, None], best].masked_fill(best == 0, -math.inf)
         padded = F.pad(x[:, None], (1, 2), mode="reflect")[:, 0].sort(descending=True).values

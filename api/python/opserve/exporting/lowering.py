@@ -117,6 +117,8 @@ class Lowering:
         if torch.Tag.nondeterministic_seeded in tags:
             return None
         args, kwargs = fx.node.map_arg((node.args, node.kwargs), lambda n: self.values[n].data)
+        if getattr(rule_for(node.target), "op", None) in ("view", "as_strided"):
+            args = (args[0].contiguous(), *args[1:])  # the copy that made it so has been dropped
         return node.target(*args, **kwargs)
 
     def _is_cheaper_to_compute(self, node: fx.Node, data: Any) -> bool:
