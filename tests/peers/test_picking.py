@@ -120,7 +120,12 @@ def test_max_pool1d(client, draw):
         shape = [*some_shape(draw, draw.randint(1, 2)), draw.choice([1, 2, 7, 30, 500])]
         input = values(draw, shape, draw.choice(FLOATS + INTEGERS * wants_indices))
         kernel = draw.randint(1, 9)
-        geometry = kernel, draw.randint(1, 5), draw.randint(0, (kernel + 1) // 2), draw.randint(1, 3)
+        geometry = (
+            kernel,
+            draw.randint(1, 5),
+            draw.randint(0, (kernel + 1) // 2),
+            draw.randint(1, 3),
+        )
         arguments = input, *geometry, draw.random() < 0.5, wants_indices
         answered += agree(client.ops.max_pool1d, torch.nn.functional.max_pool1d, *arguments)
     assert ROUNDS < answered < 3 * ROUNDS
@@ -142,9 +147,16 @@ def test_stablehlo_gather(client, draw):
             "operand_batching_dims": batching,
             "start_indices_batching_dims": [batch.index(d) for d in batching],
         }
-        sizes = [draw.randint(1, n) if r == "offset" else 1 for n, r in zip(shape, roles, strict=True)]
-        starts_shape = [*(3 if d is None else shape[d] for d in batch), len(lists["start_index_map"])]
-        starts = torch.randint(-2, 7, starts_shape).numpy().astype(draw.choice(["i1", "u1", "i4", "i8"]))
+        sizes = [
+            draw.randint(1, n) if r == "offset" else 1 for n, r in zip(shape, roles, strict=True)
+        ]
+        starts_shape = [
+            *(3 if d is None else shape[d] for d in batch),
+            len(lists["start_index_map"]),
+        ]
+        starts = (
+            torch.randint(-2, 7, starts_shape).numpy().astype(draw.choice(["i1", "u1", "i4", "i8"]))
+        )
         operand = values(draw, shape, torch.float32).numpy()
 
         numbers = lax.GatherDimensionNumbers(**{name: tuple(x) for name, x in lists.items()})
