@@ -63,9 +63,11 @@ static bool begin_reading(reading *self, const api_tensor_reader *reader, const 
     self->capacity = 0;
     self->job.values = NULL;
     self->job.deadline = reader->deadline;
-    if (!data)
-        return api_fail(reader->problem, API_INVALID_REQUEST, pointer_of(reader, NULL).text,
-                        "%.100s has no \"data\"", reader->name);
+    if (!data) {
+        api_fail(reader->problem, API_INVALID_REQUEST, pointer_of(reader, NULL).text,
+                 "%.100s has no \"data\"", reader->name);
+        return false;
+    }
     self->job.array = array ? array : lift_node(reader, data);
     if (!self->job.array)
         return fail_memory(reader);

@@ -249,8 +249,8 @@ OPS_INLINE const char *read_float64(const char *at, uint64_t *bits)
     uint64_t half = 1ULL << (9 + top);
     if (UNLIKELY((product & (2 * half - 1)) - half + 1 <= 1))
         return NULL;
-    uint64_t field = (uint64_t)(api_log2_of_pow10(number.exponent) - spare + top + 1085);
-    uint64_t magnitude = (field << 52) + (((product >> (9 + top)) + 1) >> 1);
+    int field = api_log2_of_pow10(number.exponent) - spare + top + 1085;
+    uint64_t magnitude = ((uint64_t)field << 52) + (((product >> (9 + top)) + 1) >> 1);
     *bits = (magnitude & -(uint64_t)(number.digits != 0)) | number.negative << 63;
     return at;
 }

@@ -107,7 +107,7 @@ TEST(random_spellings_read_as_libc_reads_them)
 static void spell_tie(long double middle, char *exact, char *larger)
 {
     sprintf(exact, "%.800Le", middle);
-    strcpy(larger, exact);
+    memcpy(larger, exact, strlen(exact) + 1);
     strchr(larger, 'e')[-1] = '1';
 }
 

@@ -27,7 +27,7 @@ void fuzz_seed(const ops_op *op, ops_arena *arena)
 
 static int choose(chooser *self, int count)
 {
-    return fuzz_byte(&self->input) % count;
+    return count ? fuzz_byte(&self->input) % count : 0;
 }
 
 static int64_t choose_integer(chooser *self)
