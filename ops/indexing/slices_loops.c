@@ -59,13 +59,38 @@ OPS_INLINE bool take_band(char *to, const char *from, const char *index, int64_t
     return true;
 }
 
+/* For single elements: gathers a word's worth or more in registers, to store it at once. Returns
+ * how many it did, stopping short of the last few and of a bad index. */
+OPS_INLINE int64_t take_groups(char *to, const char *from, const char *index, int64_t count,
+                               ops_take t, form f)
+{
+    enum { GROUP = 8 };
+    int64_t j = 0;
+    for (; j + GROUP <= count; j += GROUP) {
+        uint64_t words[GROUP] = {0};
+        for (int k = 0; k < GROUP; k++) {
+            uint64_t at = load_index(index + (j + k) * f.index_size, f), element = 0;
+            if (__builtin_expect(at >= t.limit, 0))
+                return j;
+            memcpy(&element, from + (j + k) * t.from_column + at * t.scale, f.piece);
+            words[k * f.piece / 8] |= element << k * f.piece % 8 * 8;
+        }
+        for (int k = 0; k < f.piece; k++)
+            memcpy(to + j * f.piece + 8 * k, &words[k], 8);
+    }
+    return j;
+}
+
 OPS_INLINE bool take_rows(char *to, const char *from, const char *index, ops_take t, int64_t rows,
                           int64_t columns, form f)
 {
-    for (int64_t i = 0; i < rows; i++)
-        if (!take_band(to + i * t.to_row, from + i * t.from_row, index + i * t.index_row, columns,
-                       t, f, 1))
+    bool groups = f.one_piece && f.piece <= 8 && !t.prefetch && t.index_column == f.index_size;
+    for (int64_t i = 0; i < rows; i++, to += t.to_row, from += t.from_row, index += t.index_row) {
+        int64_t j = groups ? take_groups(to, from, index, columns, t, f) : 0;
+        if (!take_band(to + j * t.run, from + j * t.from_column, index + j * t.index_column,
+                       columns - j, t, f, 1))
             return false;
+    }
     return true;
 }
 
@@ -81,6 +106,10 @@ OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, 
     if (!f.piece || t.index_column != f.index_size)
         return take_rows(to, from, index, t, rows, columns, f);
     t.index_column = f.index_size;
+    if (f.one_piece && t.from_column == t.run) {
+        t.from_column = t.run;
+        return take_rows(to, from, index, t, rows, columns, f);
+    }
     if (t.scale != t.run || t.from_column != 0)
         return take_rows(to, from, index, t, rows, columns, f);
 
