@@ -2,13 +2,14 @@
 
 #include "ops/indexing/slices_loops.h"
 
-enum { CACHED_BYTES = 512 << 10 };
+enum { CACHED_BYTES = 512 << 10, NARROWEST_STRIP = 256 };
 
 typedef struct {
     const ops_slices *slices;
     ops_planes planes;
     ops_take take;
     ops_take_fn *loop;
+    int64_t strip; /* columns that are done down all the rows before the next */
 } slices_job;
 
 void ops_set_slices_cost(ops_call *call, const ops_tensor *result, int64_t run)
@@ -21,10 +22,17 @@ static bool take_plane(const void *context, const int64_t *offsets, int64_t rows
 {
     const slices_job *job = context;
     const ops_slices *slices = job->slices;
-    return job->loop((char *)slices->to + offsets[OPS_SLICE_TO],
-                     (const char *)slices->from + offsets[OPS_SLICE_FROM],
-                     (const char *)slices->index + offsets[OPS_SLICE_INDEX], &job->take, rows,
-                     columns);
+    const int64_t *step = job->planes.columns.strides;
+    for (int64_t at = 0; at < columns; at += job->strip) {
+        char *to = (char *)slices->to + offsets[OPS_SLICE_TO] + at * step[OPS_SLICE_TO];
+        const char *from =
+            (const char *)slices->from + offsets[OPS_SLICE_FROM] + at * step[OPS_SLICE_FROM];
+        const char *index =
+            (const char *)slices->index + offsets[OPS_SLICE_INDEX] + at * step[OPS_SLICE_INDEX];
+        if (!job->loop(to, from, index, &job->take, rows, ops_min(job->strip, columns - at)))
+            return false;
+    }
+    return true;
 }
 
 static bool take_range(const void *context, int64_t begin, int64_t end, int worker)
@@ -66,6 +74,18 @@ static ops_take_fn *pick_loop(ops_dtype index_dtype, int64_t run)
     return run == 1 << piece ? loops->one_piece[piece] : loops->two_pieces[piece];
 }
 
+/* Where rows pick from one large slab, a strip of it stays in the cache from row to row; but not if
+ * its lines are a high power of two apart, and so compete for the same few places there. */
+static void choose_strip(slices_job *job)
+{
+    ops_take *take = &job->take;
+    int64_t bytes = CACHED_BYTES / 2 / ops_max(job->slices->limit, 1);
+    bool fits = take->prefetch && take->from_column == take->run && take->from_row == 0 &&
+                bytes >= NARROWEST_STRIP && take->scale % 1024 != 0;
+    job->strip = fits ? ops_divide_up(bytes, take->run) : job->planes.columns.size;
+    take->prefetch &= !fits;
+}
+
 bool ops_copy_slices(ops_call *call, const ops_slices *slices)
 {
     slices_job job;
@@ -85,6 +105,7 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
         .index_column = columns.strides[OPS_SLICE_INDEX],
         .prefetch = columns.strides[OPS_SLICE_INDEX] && slices->limit * scale > CACHED_BYTES,
     };
+    choose_strip(&job);
     job.loop = pick_loop(slices->index_dtype, run);
     return ops_parallel_for(call, ops_planes_count(&job.planes), take_range, &job);
 }

@@ -135,7 +135,7 @@ TEST(matches_a_plain_loop)
 TEST(matches_a_plain_loop_past_the_cache)
 {
     for (int round = 0; round < 3; round++) {
-        compare_with_plain_loop(SHAPE(700, 515), 0, 400, true);
+        compare_with_plain_loop(SHAPE(700, 1024 + round * 31), 0, 100, true);
         compare_with_plain_loop(SHAPE(600000), 0, 5000, true);
     }
 }
