@@ -27,23 +27,5 @@ static bool run_log_softmax(ops_call *call)
                          &ops_find_norm_loops(call->outputs[0].computed_as)->log_softmax);
 }
 
-/* clang-format off */
-#define SOFTMAX_OP(name_, summary_)                                                              \
-    const ops_op ops_op_##name_ = {                                                              \
-        .name = #name_,                                                                          \
-        .summary = summary_,                                                                     \
-        .example = OPS_EXAMPLE({"inputs": {"input": [[1.0, 2.0, 3.0]]}, "params": {"dim": -1}}), \
-        .args = {                                                                                \
-            {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES},                                 \
-            {"dim", OPS_ARG_INT},                                                                \
-            {"dtype", OPS_ARG_DTYPE, .optional = true},                                          \
-        },                                                                                       \
-        .outputs = {"output"},                                                                   \
-        .takes_strides = true,                                                                   \
-        .infer = infer,                                                                          \
-        .run = run_##name_,                                                                      \
-    }
-/* clang-format on */
-
-SOFTMAX_OP(softmax, "exp(x) over the sum of exp(x) along dim.");
-SOFTMAX_OP(log_softmax, "The logarithm of softmax along dim.");
+OPS_LINE_OP(softmax, "exp(x) over the sum of exp(x) along dim.");
+OPS_LINE_OP(log_softmax, "The logarithm of softmax along dim.");

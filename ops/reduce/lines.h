@@ -25,3 +25,24 @@ ops_lines ops_lines_along(const ops_tensor *tensor, int dim);
 
 /* Fills the output by applying `loops` along the dim that argument `dim` gives. */
 bool ops_run_lines(ops_call *call, int dim, const ops_line_loops *loops);
+
+/* Defines an op of `input`, `dim` and `dtype`, from its file's `infer` and `run_NAME`. */
+/* clang-format off */
+#define OPS_LINE_OP(name_, summary_)                             \
+    const ops_op ops_op_##name_ = {                              \
+        .name = #name_,                                          \
+        .summary = summary_,                                     \
+        .example = OPS_EXAMPLE(                                  \
+            {"inputs": {"input": [[1.0, 2.0, 3.0]]},             \
+             "params": {"dim": -1}}),                            \
+        .args = {                                                \
+            {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES}, \
+            {"dim", OPS_ARG_INT},                                \
+            {"dtype", OPS_ARG_DTYPE, .optional = true},          \
+        },                                                       \
+        .outputs = {"output"},                                   \
+        .takes_strides = true,                                   \
+        .infer = infer,                                          \
+        .run = run_##name_,                                      \
+    }
+/* clang-format on */

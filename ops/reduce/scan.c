@@ -25,25 +25,5 @@ static bool run_cumprod(ops_call *call)
                          OPS_PICK_LOOPS(ops_reduce)->cumprod[call->outputs[0].computed_as]);
 }
 
-/* clang-format off */
-#define SCAN_OP(name_, summary_)                                 \
-    const ops_op ops_op_##name_ = {                              \
-        .name = #name_,                                          \
-        .summary = summary_,                                     \
-        .example = OPS_EXAMPLE(                                  \
-            {"inputs": {"input": [[1, 2, 3], [4, 5, 6]]},        \
-             "params": {"dim": 1}}),                             \
-        .args = {                                                \
-            {"input", OPS_ARG_TENSOR, .dtypes = OPS_ALL_DTYPES}, \
-            {"dim", OPS_ARG_INT},                                \
-            {"dtype", OPS_ARG_DTYPE, .optional = true},          \
-        },                                                       \
-        .outputs = {"output"},                                   \
-        .takes_strides = true,                                   \
-        .infer = infer,                                          \
-        .run = run_##name_,                                      \
-    }
-/* clang-format on */
-
-SCAN_OP(cumsum, "Running sums along dim.");
-SCAN_OP(cumprod, "Running products along dim.");
+OPS_LINE_OP(cumsum, "Running sums along dim.");
+OPS_LINE_OP(cumprod, "Running products along dim.");
