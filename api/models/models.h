@@ -31,6 +31,7 @@ void api_models_free(api_models *models);
 typedef struct {
     const char *name;
     int64_t min, max;
+    int64_t example; /* a size that the model is known to take, or 0 */
 } api_model_dim;
 
 typedef struct {

@@ -87,7 +87,7 @@ static bool read_bound(const cJSON *range, const char *key, int64_t *bound)
 
 static bool read_range(reader *state, const cJSON *range)
 {
-    static const char *const keys[] = {"min", "max", NULL};
+    static const char *const keys[] = {"min", "max", "example", NULL};
     api_pointer at = api_pointer_to("/dims", range->string);
     int index = api_find_model_dim(state->signature, range->string);
     if (index < 0)
@@ -100,6 +100,10 @@ static bool read_range(reader *state, const cJSON *range)
         dim->min < 0 || dim->min > dim->max)
         return api_fail(state->problem, API_INVALID_GRAPH, at.text,
                         "min and max must be whole numbers with 0 <= min <= max");
+    if (!read_bound(range, "example", &dim->example) ||
+        (dim->example && (dim->example < dim->min || dim->example > dim->max)))
+        return api_fail(state->problem, API_INVALID_GRAPH, at.text,
+                        "example must be a whole number from min to max");
     return true;
 }
 
@@ -140,10 +144,24 @@ static const struct {
     int64_t first, step;
 } trials[] = {{3, 2}, {32, 32}, {224, 224}, {4, 0}, {64, 0}, {0, 0}, {1, 0}, {INT64_MAX, 0}};
 
+/* After those come the examples with each one doubled in turn, and last as they are. */
+static int count_trials(const api_model_signature *signature)
+{
+    return signature->dim_count ? OPS_LENGTH(trials) + signature->dim_count + 1 : 1;
+}
+
+static int64_t wanted_size(const api_model_signature *signature, int trial, int dim)
+{
+    if (trial < OPS_LENGTH(trials))
+        return trials[trial].first + trials[trial].step * dim;
+    int64_t example = ops_max(signature->dims[dim].example, 1);
+    return ops_saturating_mul(example, trial - OPS_LENGTH(trials) == dim ? 2 : 1);
+}
+
 static void choose_sizes(const api_model_signature *signature, int trial, int64_t *sizes)
 {
     for (int i = 0; i < signature->dim_count; i++) {
-        int64_t wanted = trials[trial].first + trials[trial].step * i;
+        int64_t wanted = wanted_size(signature, trial, i);
         sizes[i] = ops_min(ops_max(wanted, signature->dims[i].min), signature->dims[i].max);
     }
 }
@@ -211,7 +229,7 @@ bool api_find_model_outputs(api_model *model, api_problem *problem)
 {
     api_model_signature *signature = &model->signature;
     findings found = {0};
-    for (int trial = 0; trial < (signature->dim_count ? OPS_LENGTH(trials) : 1); trial++) {
+    for (int trial = 0; trial < count_trials(signature); trial++) {
         int64_t sizes[API_MAX_MODEL_DIMS];
         choose_sizes(signature, trial, sizes);
         api_problem later;

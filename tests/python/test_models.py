@@ -139,6 +139,7 @@ BAD_FILES = {
     ),
     "dim": (model_bytes([node("view", "y", {"size": [{"dim": "n"}]}, input="x")]), "no such name"),
     "range": (model_bytes(RELU, dims={"batch": {"min": 3, "max": 2}}), "min <= max"),
+    "example": (model_bytes(RELU, dims={"batch": {"max": 2, "example": 3}}), "from min to max"),
     "size": (model_bytes(RELU, inputs={"x": {"dtype": "int8", "shape": [-1]}}), "-1 is no size"),
     "huge": (model_bytes(RELU, inputs={"x": {"dtype": "int8", "shape": [2**62, 4]}}), "2^56"),
 }
@@ -161,6 +162,15 @@ def test_a_bad_file_is_reported_and_stops_no_other(start_server, tmp_path):
             name,
             lines,
         )
+
+
+def test_a_model_that_takes_few_sizes_is_checked_at_its_example(start_server, tmp_path):
+    frames = [node("view", "y", {"size": [{"dim": "batch"}, -1, 160]}, input="x")]
+    inputs = {"x": {"dtype": "float32", "shape": ["batch", "samples"]}}
+    dims = {"batch": {"min": 1}, "samples": {"min": 1, "example": 320}}
+    install(tmp_path, "m", model_bytes(frames, inputs=inputs, dims=dims))
+    described = start_server("--models", tmp_path).get("/models/m").json()
+    assert described["outputs"]["y"]["shape"] == ["batch", None, 160]
 
 
 def test_overwriting_a_served_file_changes_no_answer(start_server, tmp_path):

@@ -70,6 +70,7 @@ class Sizes:
         # The tracer starts every range at 2, so that it need not ask whether sizes broadcast.
         known["min"] = max(known["min"], wish.min, int(bounds.lower) if bounds.lower > 2 else 1)
         known["max"] = int(min(known["max"], wish.max, bounds.upper))
+        known["example"] = min(max(size.node.hint, known["min"]), known["max"])
         return name
 
     def _report_fixed(self, wishes: Mapping[Axis, Wish]) -> None:
@@ -176,9 +177,9 @@ class Sizes:
     def _is_range(self, condition: Any) -> bool:
         if not condition.is_Relational or not condition.lhs.is_Symbol or condition.rhs.free_symbols:
             return False
-        bounds = self.dims.get(str(condition.lhs), {}).values()
+        sizes = self.dims.get(str(condition.lhs), {}).values()
         is_bound = condition.rel_op not in ("==", "!=")
-        return is_bound and all(condition.subs(condition.lhs, bound) for bound in bounds)
+        return is_bound and all(condition.subs(condition.lhs, size) for size in sizes)
 
 
 def condition_text(condition: Any) -> str:
