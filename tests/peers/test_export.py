@@ -8,9 +8,12 @@ import warnings
 import opserve
 import pytest
 import safetensors
+import tokenizers
 import torch
+import transformers
 from opserve.exporting import ExportError, ExportWarning
 from opserve.exporting.aten import SIGNATURES, rule_for
+from opserve.exporting.hub import save_tokenizer
 from torch import nn
 from torch.nn import functional as F
 
@@ -100,6 +103,17 @@ def indexing():
     return Function(body)
 
 
+def frames():
+    """Needs ops that PyTorch's own table does not decompose."""
+
+    def body(m, x):
+        x = x.view(len(x), 1, -1, 15)
+        warped = F.grid_sample(x, m.grid.expand(len(x), -1, -1, -1), align_corners=False)
+        return *torch.var_mean(x, -1), warped, torch.cdist(m.grid * x.mean(), m.grid, 1)
+
+    return Function(body, grid=torch.rand(1, 3, 3, 2))
+
+
 def images(batch, height, width):
     return torch.randn(batch, 3, height, width)
 
@@ -116,6 +130,7 @@ CASES = {
     "transformer": (transformer, ids, (1, 5), [(3, 40), (1, 1)]),
     "decoder": (decoder, lambda *sizes: torch.randn(*sizes, 16), (2, 6), [(1, 33), (4, 2)]),
     "indexing": (indexing, torch.randn, (3, 6), [(1, 9), (5, 4)]),
+    "frames": (frames, torch.randn, (2, 45), [(3, 45)]),
     "bags": (lambda: nn.EmbeddingBag(50, 8, padding_idx=0), ids, (1, 3), [(4, 7)]),
     "half": (
         lambda: nn.Sequential(nn.Conv1d(2, 4, 3), nn.Tanh()).half(),
@@ -223,6 +238,17 @@ def test_no_server_is_needed(path, monkeypatch):
     opserve.export(nn.Linear(2, 2), torch.ones(1, 2), path, progress=steps.append)
     assert "not checked" in steps[-1]
     assert graph_of(path)["inputs"] == {"input": {"dtype": "float32", "shape": ["batch", 2]}}
+
+
+def test_the_tokenizer_prepares_text_as_the_sentence_model_does(tmp_path):
+    config = {"max_seq_length": 2, "do_lower_case": True}
+    (tmp_path / "sentence_bert_config.json").write_text(json.dumps(config))
+    cased = tokenizers.Tokenizer(tokenizers.models.WordLevel({"pad": 0, "a": 1, "A": 2}, "pad"))
+    cased.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=cased, pad_token="pad")
+    save_tokenizer(str(tmp_path), tokenizer, tmp_path / "m.tokenizer.json")
+    saved = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    assert [text.ids for text in saved.encode_batch(["A a A", "A"])] == [[1, 1], [1, 0]]
 
 
 def test_every_op_is_reached_from_aten():

@@ -132,9 +132,19 @@ def rule_for(overload: Any) -> Rule | None:
     return rule if rule and fits(rule, overload) else None
 
 
+def var_mean(input: Any, dim: Any = None, *, correction: Any = None, keepdim: bool = False) -> Any:
+    return input.var(dim, correction=correction, keepdim=keepdim), input.mean(dim, keepdim)
+
+
+def cdist(x1: Any, x2: Any, p: float, compute_mode: int | None) -> Any:
+    return torch.linalg.vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
+
+
 def decompositions() -> Any:
-    """PyTorch's table, without the ops that we have whole."""
-    table = torch.export.default_decompositions()
+    """PyTorch's table and a few that it leaves out, without the ops that we have whole."""
+    aten, table = torch.ops.aten, torch.export.default_decompositions()
+    table.update(torch._decomp.get_decompositions([aten.grid_sampler_2d]))
+    table.update({aten.var_mean.correction: var_mean, aten._cdist_forward.default: cdist})
     for overload in list(table.keys()):
         if rule_for(overload):
             table.pop(overload)

@@ -10,6 +10,7 @@ from typing import Any
 import safetensors.torch
 import torch
 import transformers
+from tokenizers import normalizers
 from torch.nn import functional
 from transformers.utils import cached_file
 
@@ -146,10 +147,14 @@ def text_example(module: Wrapped, tokenizer: Any) -> dict[str, Any]:
 
 
 def save_tokenizer(source: str, tokenizer: Any, path: Path) -> None:
-    """Set to pad a batch and to cut long texts where the model's own pipeline does."""
-    trained = (read_json(source, "sentence_bert_config.json") or {}).get("max_seq_length")
+    """Set to pad a batch, cut long texts and lower their case as the model's own pipeline does."""
+    config = read_json(source, "sentence_bert_config.json") or {}
     backend = tokenizer.backend_tokenizer
-    backend.enable_truncation(min(trained or tokenizer.model_max_length, UNBOUNDED))
+    if config.get("do_lower_case"):
+        own = [backend.normalizer] if backend.normalizer is not None else []
+        backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
+    longest = config.get("max_seq_length") or tokenizer.model_max_length
+    backend.enable_truncation(min(longest, UNBOUNDED))
     backend.enable_padding(
         direction=tokenizer.padding_side,
         pad_id=tokenizer.pad_token_id,
