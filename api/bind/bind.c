@@ -3,9 +3,9 @@
 #include "api/bind/args.h"
 #include "ops/core/kernel.h"
 
-/* What all the arguments that use an input allow. */
+/* Of the arguments that use an input. */
 typedef struct {
-    ops_dtype_set refused;
+    ops_dtype_set allowed, refused; /* each by at least one of them */
     bool is_operand, is_tensor;
 } input_use;
 
@@ -41,6 +41,7 @@ static void note_uses(const ops_node *node, input_use *uses, int input_count)
             if (slots.at[i] == OPS_NO_SLOT || slots.at[i] >= input_count)
                 continue;
             input_use *use = &uses[slots.at[i]];
+            use->allowed |= arg->dtypes;
             use->refused |= ~arg->dtypes;
             *(arg->kind == OPS_ARG_OPERAND ? &use->is_operand : &use->is_tensor) = true;
         }
@@ -51,12 +52,21 @@ static bool read_input(api_exchange *exchange, int index, const input_use *use, 
 {
     api_input *input = &exchange->call->inputs[index];
     api_tensor_reader reader = reader_for(exchange, input);
-    reader.allowed = OPS_ALL_DTYPES & ~use->refused;
+    reader.allowed = use->allowed;
     reader.takes_scalar = use->is_operand && !use->is_tensor;
     if (input->json && !api_json_read_tensor(&reader, input->json, &input->tensor))
         return false;
     graph->slots[index].tensor = input->tensor;
-    return true;
+    /* Another dtype that suited one use would change the answers of the rest. */
+    ops_dtype dtype = input->tensor.dtype;
+    if (!ops_dtype_in(dtype, use->allowed & use->refused) || !input->json ||
+        api_json_get(input->json, "dtype"))
+        return true;
+    return api_fail(&exchange->problem, API_DTYPE_NEEDED,
+                    api_pointer_to("/inputs", input->name).text,
+                    "%.100s is inferred to be %s, which only some of its uses allow; state a dtype "
+                    "that all allow, or give each its own input",
+                    input->name, ops_dtype_name(dtype));
 }
 
 static bool is_inferred_int64(const api_input *input)
@@ -81,7 +91,7 @@ static bool read_integers_as_floats(api_exchange *exchange, const input_use *use
     if (others && others != OPS_ONLY(OPS_FLOAT32) && others != OPS_ONLY(OPS_FLOAT64))
         return false;
 
-    input_use use = {.refused = ~(others ? others : OPS_ONLY(OPS_FLOAT32) | OPS_ONLY(OPS_FLOAT64))};
+    input_use use = {.allowed = others ? others : OPS_ONLY(OPS_FLOAT32) | OPS_ONLY(OPS_FLOAT64)};
     bool changed = false;
     for (int i = 0; i < call->input_count; i++) {
         if (!may_be_float(&call->inputs[i], &uses[i]) || !is_inferred_int64(&call->inputs[i]))
@@ -102,6 +112,9 @@ static bool read_and_plan(api_exchange *exchange, ops_graph *graph, const cJSON 
         return api_fail_memory(exchange);
     for (int node = 0; node < graph->node_count; node++)
         note_uses(&graph->nodes[node], uses, call->input_count);
+    for (int i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i] < call->input_count)
+            uses[graph->outputs[i]].allowed = OPS_ALL_DTYPES;
     for (int i = 0; i < call->input_count; i++) {
         sources[i] = call->inputs[i].json;
         if (!read_input(exchange, i, &uses[i], graph))

@@ -105,6 +105,18 @@ TEST(rounding_is_followed_through_nodes)
         {"[0.25]", "[0.75]"}, {"[0.1]", "before add promotes", "dtype_needed", "/inputs/x"});
 }
 
+TEST(one_use_does_not_choose_the_dtype_of_another)
+{
+    EXPECT_CASES("graph",
+                 "{'inputs': {'a': [2, 0]}, 'nodes': [{'op': 'where', 'outputs': {'output': 'c'},"
+                 "'inputs': {'condition': 'a', 'input': 1, 'other': 5}}%s}",
+                 {"], 'outputs': ['c']", "[1,5]"},
+                 {"], 'outputs': ['c', 'a']", "inferred to be int64", "dtype_needed", "/inputs/a"},
+                 {", {'op': 'mul', 'inputs': {'input': 'a', 'other': 200}, 'outputs': {'output': "
+                  "'d'}}], 'outputs': ['d']",
+                  "state a dtype", "dtype_needed", "/inputs/a"});
+}
+
 TEST(a_long_chain)
 {
     const char *body = test_repeat(
