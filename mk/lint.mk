@@ -17,6 +17,9 @@ lint-format:
 
 lint-tidy: $(patsubst %,tidy/%,$(filter %.c,$(FILES)))
 
+# The analyzer's default budget for each function would take it a quarter of an hour.
+TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
+
 tidy/%:
 	@$(CLANG_TIDY) --quiet $* -- $(LANGUAGE) $(WARNINGS) -Werror $(TIDY_FLAGS) 2>/dev/null
 
