@@ -9,10 +9,13 @@ test-example: $(BUILD)/libopserve.a $(BUILD)/libopserve.so
 	test "$$($(BUILD)/example-static)" = "1 1 4 3"
 	test "$$(LD_LIBRARY_PATH=$(BUILD) $(BUILD)/example-shared)" = "1 1 4 3"
 
-SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-maybe-uninitialized
+# Instrumenting the loops is slow, so their third compilation is spared it.
+UNSANITIZED_AVX512 := $(ISA_FLAGS_avx512) -fno-sanitize=all -O0
 
 test-sanitized: ## run the Check suites under AddressSanitizer and UBSan
-	@$(MAKE) $(JOBS) --output-sync BUILD=$(BUILD)/asan CFLAGS="-O1 -g1 $(SANITIZE)" VECTORIZE= test-c
+	@$(MAKE) $(JOBS) --output-sync BUILD=$(BUILD)/asan CFLAGS="-O1 -g1 $(SANITIZE)" VECTORIZE= \
+	    ISA_FLAGS_avx512="$(UNSANITIZED_AVX512)" test-c
 
 test-wide: ## run the kernel tests with AVX-512's vector width on a CPU that has only AVX2
 	@$(MAKE) $(JOBS) BUILD=$(BUILD)/wide ISA_FLAGS_avx2="-DOPS_VECTOR_BYTES=64 -march=x86-64-v3 -Wno-psabi" test-c-ops

@@ -99,7 +99,7 @@ void ops_memory_order(const ops_tensor *tensor, int *order)
 
 void ops_set_layout_like(ops_tensor *tensor, const ops_tensor *model)
 {
-    int order[OPS_MAX_RANK];
+    int order[OPS_MAX_RANK] = {0};
     ops_memory_order(model, order);
     int64_t stride = innermost_stride(tensor);
     for (int at = model->rank - 1; at >= 0; at--) {

@@ -164,7 +164,8 @@ static void choose_tiles(remap_job *job, ops_remap *remap)
     job->lines = unit_dim;
     job->rows = pop_dim(remap);
     int64_t planes = remap->rank ? remap->dims[remap->rank - 1].size : 1;
-    if (ops_min(planes, elements / (job->rows.size * job->columns.size)) > job->rows.size) {
+    int64_t plane_size = ops_max(job->rows.size * job->columns.size, 1);
+    if (ops_min(planes, elements / plane_size) > job->rows.size) {
         job->lines = job->rows;
         job->rows = pop_dim(remap);
     }

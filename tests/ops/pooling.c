@@ -70,7 +70,8 @@ static void pool_window(const ops_call *call, window_fn *window, int64_t positio
     range rows = window(call, 0, at[2]), columns = window(call, 1, at[3]);
     int64_t plane = (at[0] * input->shape[1] + at[1]) * input->shape[2] * width;
     int64_t best = rows.first * width + columns.first;
-    float sum = 0, count = 0;
+    float sum = 0;
+    int count = 0;
     for (int64_t y = rows.first; y < rows.end; y += rows.step) {
         for (int64_t x = columns.first; x < columns.end; x += columns.step, count++) {
             double value = test_real(input, plane + y * width + x);
