@@ -13,6 +13,8 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-maybe-un
 # Instrumenting the loops is slow, so their third compilation is spared it.
 UNSANITIZED_AVX512 := $(ISA_FLAGS_avx512) -fno-sanitize=all -O0
 
+# LeakSanitizer misreads glibc's thread-local blocks for a loaded module, and may then crash.
+test-sanitized: export ASAN_OPTIONS := intercept_tls_get_addr=0
 test-sanitized: ## run the Check suites under AddressSanitizer and UBSan
 	@$(MAKE) $(JOBS) --output-sync BUILD=$(BUILD)/asan CFLAGS="-O1 -g1 $(SANITIZE)" VECTORIZE= \
 	    ISA_FLAGS_avx512="$(UNSANITIZED_AVX512)" test-c
@@ -22,6 +24,6 @@ test-wide: ## run the kernel tests with AVX-512's vector width on a CPU that has
 
 test-aarch64: ## run the kernel tests built for aarch64, on the qemu-user emulator
 	test "$$(dpkg --print-foreign-architectures | grep -x arm64)" || dpkg --add-architecture arm64
-	$(NEED) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user check:arm64
+	$(NEED) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user check:arm64 libdnnl2:arm64
 	@$(MAKE) $(JOBS) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar \
-	    CHECK_LIBS="-lcheck_pic -lsubunit" EMULATOR=qemu-aarch64 test-c-ops
+	    CHECK_LIBS="-lcheck_pic -lsubunit" ONEDNN_LIBS=-l:libdnnl.so.2 EMULATOR=qemu-aarch64 test-c-ops

@@ -67,7 +67,8 @@ static int answer(const trial *test, size_t room, uint64_t *sum)
     enum { SMALLEST_BLOCK = 64 << 10 };
     ration memory = {{take_ration, ops_heap.give}, SMALLEST_BLOCK + room};
     ops_arena arena = {.memory = &memory.memory};
-    ops_arena_alloc(&arena, SMALLEST_BLOCK - OPS_ALIGNMENT);
+    ops_arena_alloc(&arena, 1);
+    arena.next = arena.end - room;
 
     _Alignas(OPS_ALIGNMENT) char body[512] = "";
     api_service service = {.max_body = sizeof body};
