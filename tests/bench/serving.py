@@ -129,6 +129,7 @@ class Bench:
             for name, model, inputs, target in cases:
                 path, form, call = f"/models/{model}", "safetensors", (inputs, {})
                 message = FORMS[form](*call)
+                python.wait_for(f"/ort{path}", message)  # or its start would share our core
                 ours.wait_for(path, message)
                 wanted = first_output(form, ours.post(path, message.body, message.headers))
                 own = self.rate(ours, path, form, call, wanted)
