@@ -42,6 +42,17 @@ TEST(threads_share_one_large_product)
                   test_cast(product_of(a, b), OPS_FLOAT32));
 }
 
+TEST(unaligned_rows_are_multiplied_in_panels)
+{
+    static const int64_t sizes[][2] = {{9, 17}, {70, 49}, {341, 97}, {342, 65}, {512, 33}};
+    for (int i = 0; i < OPS_LENGTH(sizes); i++) {
+        ops_tensor *a = test_whole_tensor(OPS_FLOAT32, SHAPE(1, 70, sizes[i][0]));
+        ops_tensor *b = test_whole_tensor(OPS_FLOAT32, SHAPE(1, sizes[i][0], sizes[i][1]));
+        expect_result((ops_call){ops_find("bmm"), {ops_input(a), ops_input(b)}},
+                      test_cast(product_of(a, b), OPS_FLOAT32));
+    }
+}
+
 TEST(int64_and_float64_are_not_narrowed)
 {
     ops_tensor *large = test_tensor(OPS_INT64, SHAPE(1, 1), VALUES(0x1p31 + 1));
