@@ -9,17 +9,31 @@
 #define OR(a, b) ((a) | (b))
 
 /* Setting every bit makes a NaN, and is quicker than selecting one. */
-#define OR_NAN(x, value)                                                             \
-    ({                                                                               \
-        union {                                                                      \
-            __typeof__(x) real;                                                      \
-            __typeof__(_Generic(x, float : (uint32_t)0, double : (uint64_t)0)) bits; \
-        } pun = {value};                                                             \
-        pun.bits |= -(__typeof__(pun.bits))((x) != (x));                             \
-        pun.real;                                                                    \
+#define NAN_IF(condition, value)                                                         \
+    ({                                                                                   \
+        union {                                                                          \
+            __typeof__(value) real;                                                      \
+            __typeof__(_Generic(value, float : (uint32_t)0, double : (uint64_t)0)) bits; \
+        } pun = {value};                                                                 \
+        pun.bits |= -(__typeof__(pun.bits))(condition);                                  \
+        pun.real;                                                                        \
     })
-#define LARGER_OR_NAN(a, b) OR_NAN(b, OPS_LARGER(a, b))
-#define SMALLER_OR_NAN(a, b) OR_NAN(b, OPS_SMALLER(a, b))
+#define LARGER_OR_NAN(a, b) NAN_IF((b) != (b), OPS_LARGER(a, b))
+#define SMALLER_OR_NAN(a, b) NAN_IF((b) != (b), OPS_SMALLER(a, b))
+
+/* Each way to pick an extreme, for a total and four elements. One test finds a NaN in two. */
+#define OF_FIVE(pick, total, a, b, c, d)                                               \
+    ({                                                                                 \
+        __typeof__(a) early = pick(a, b), late = pick(c, d), best = pick(early, late), \
+                      old = total;                                                     \
+        (__typeof__(a))pick(old, best);                                                \
+    })
+#define OF_FIVE_OR_NAN(pick, total, a, b, c, d) \
+    NAN_IF(isunordered(a, b) | isunordered(c, d), OF_FIVE(pick, total, a, b, c, d))
+#define OPS_LARGER_OF_FIVE(...) OF_FIVE(OPS_LARGER, __VA_ARGS__)
+#define OPS_SMALLER_OF_FIVE(...) OF_FIVE(OPS_SMALLER, __VA_ARGS__)
+#define LARGER_OR_NAN_OF_FIVE(...) OF_FIVE_OR_NAN(OPS_LARGER, __VA_ARGS__)
+#define SMALLER_OR_NAN_OF_FIVE(...) OF_FIVE_OR_NAN(OPS_SMALLER, __VA_ARGS__)
 
 DEFINE_TOTALS(real_sums, double, 0, OPS_PLUS)
 DEFINE_TOTALS(real_products, double, 1, OPS_TIMES)
@@ -52,9 +66,10 @@ DEFINE_FOLD(all, uint8_t, OPS_BOOL, ands, uint8_t, OPS_BOOL, 1, OPS_ITSELF, AND)
 #define EQUALS(x, center) ((x) == (center))
 #define EQUALS_OR_NAN(x, center) (((x) == (center)) | ((x) != (x)))
 
-#define DEFINE_EXTREME(name, element, dtype, identity, combine) \
-    DEFINE_TOTALS(name, element, identity, combine)             \
-    DEFINE_FOLD(name, element, dtype, name, element, dtype, identity, OPS_ITSELF, combine)
+#define DEFINE_EXTREME(name, element, dtype, identity, combine)                           \
+    DEFINE_TOTALS(name, element, identity, combine)                                       \
+    DEFINE_FOLD_WITH(DEFINE_COLUMNS_DIRECTLY, name, element, dtype, name, element, dtype, \
+                     identity, OPS_ITSELF, combine)
 
 #define DEFINE_INTEGER_ORDER(name, bits, dtype, lowest, highest)      \
     DEFINE_EXTREME(max_##name, name##_t, dtype, lowest, OPS_LARGER)   \
