@@ -70,6 +70,7 @@ static bool widen_f16c(void *out, const void *const *in, int64_t count, const vo
 {
     float *results = out;
     const uint16_t *values = in[0];
+#pragma GCC unroll 4
     for (; count >= 8; count -= 8, values += 8, results += 8)
         _mm256_storeu_ps(results, _mm256_cvtph_ps(_mm_loadu_si128((const void *)values)));
     return cast_FLOAT16_FLOAT32(results, (const void *[]){values}, count, params);

@@ -23,6 +23,22 @@ static const struct {
     {OPS_LOOP_minimum, 2, OPS_LOOP_minimum_with_constant},
 };
 
+/* Whether an input's row is repeated so few times that copying it out would not pay. */
+static bool repeats_briefly(const ops_by_rows *plan, int64_t size)
+{
+    enum { FEWEST_BYTES = 192, MOST_REPEATED_BYTES = 8 << 10 };
+    int64_t bytes = plan->row.size * size;
+    if (plan->rows.rank < 2 || bytes < FEWEST_BYTES)
+        return false;
+    const ops_axis *repeats = &plan->rows.axes[plan->rows.rank - 1];
+    for (int k = 1; k < 3; k++)
+        if (plan->row.strides[k] != size ||
+            plan->mapping->tensors[k]->dtype != plan->mapping->dtypes[k] ||
+            plan->mapping->dtypes[k] != plan->mapping->dtypes[0])
+            return false;
+    return repeats->size * bytes <= MOST_REPEATED_BYTES;
+}
+
 bool ops_plan_by_rows(ops_by_rows *plan, const ops_mapping *mapping, ops_loop loop)
 {
     ops_dtype dtype = mapping->dtypes[0];
@@ -36,12 +52,17 @@ bool ops_plan_by_rows(ops_by_rows *plan, const ops_mapping *mapping, ops_loop lo
     if (row.size < SHORTEST_ROW || row.size > LONGEST_ROW || row.strides[0] != size)
         return false;
 
+    plan->mapping = mapping;
+    plan->constant = 0;
+    if (repeats_briefly(plan, size)) {
+        plan->repeats = ops_walk_pop(&plan->rows);
+        return true;
+    }
     for (int i = 0; i < OPS_LENGTH(variants); i++) {
         int constant = variants[i].constant, varying = 3 - constant;
         if (variants[i].loop != loop || row.strides[constant] != 0 ||
             row.strides[varying] != size || mapping->tensors[varying]->dtype != dtype)
             continue;
-        plan->mapping = mapping;
         plan->fn = ops_find_loop(variants[i].with_constant, dtype);
         plan->varying = varying;
         plan->constant = constant;
@@ -76,7 +97,30 @@ static bool map_rows(const void *job, int64_t begin, int64_t end, int worker)
     return true;
 }
 
+/* Float loops cannot fail. */
+static bool map_row_pairs(const void *job, int64_t begin, int64_t end, int worker)
+{
+    const ops_by_rows *plan = job;
+    const ops_mapping *mapping = plan->mapping;
+    const ops_axis *step = &plan->repeats;
+    (void)worker;
+
+    ops_cursor cursor;
+    ops_cursor_seek(&cursor, &plan->rows, begin);
+    for (int64_t group = begin; group < end; group++, ops_cursor_next(&cursor, &plan->rows)) {
+        char *out = (char *)mapping->tensors[0]->data + cursor.offsets[0];
+        const char *left = (const char *)mapping->tensors[1]->data + cursor.offsets[1];
+        const char *right = (const char *)mapping->tensors[2]->data + cursor.offsets[2];
+        for (int64_t i = 0; i < step->size; i++) {
+            const void *in[] = {left + i * step->strides[1], right + i * step->strides[2]};
+            mapping->fn(out + i * step->strides[0], in, plan->row.size, mapping->params);
+        }
+    }
+    return true;
+}
+
 bool ops_map_by_rows(ops_call *call, const ops_by_rows *plan)
 {
-    return ops_parallel_for(call, ops_walk_count(&plan->rows), map_rows, plan);
+    return ops_parallel_for(call, ops_walk_count(&plan->rows),
+                            plan->constant ? map_rows : map_row_pairs, plan);
 }

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 
 #include "ops/elementwise/elementwise.h"
 #include "tests/support/tensors.h"
@@ -143,6 +144,21 @@ TEST_EACH(one_value_for_each_row_acts_as_if_repeated, 6)
             ((float *)repeated->data)[i] = ((float *)column->data)[i / 37];
         expect_result(binary(name, full, column), test_run(binary(name, full, repeated)));
         expect_result(binary(name, column, full), test_run(binary(name, repeated, full)));
+    }
+}
+
+TEST_EACH(a_briefly_repeated_row_acts_as_if_copied, 3)
+{
+    const char *name = (const char *[]){"sub", "div", "atan2"}[_i];
+    for (ops_dtype dtype = OPS_FLOAT32; dtype <= OPS_FLOAT64; dtype++) {
+        ops_tensor *full = test_random_tensor(dtype, SHAPE(4, 5, 67));
+        ops_tensor *rows = test_random_tensor(dtype, SHAPE(4, 1, 67));
+        ops_tensor *repeated = test_tensor(dtype, SHAPE(4, 5, 67), VALUES(0));
+        for (int i = 0; i < 4 * 5; i++)
+            memcpy(test_element(repeated, i * 67), test_element(rows, i / 5 * 67),
+                   67 * ops_dtype_size(dtype));
+        expect_result(binary(name, full, rows), test_run(binary(name, full, repeated)));
+        expect_result(binary(name, rows, full), test_run(binary(name, repeated, full)));
     }
 }
 
