@@ -60,6 +60,17 @@ OPS_INLINE real real_exp(real x)
     return join_wide_power(split_exp(between(x, -limit, limit), 2 * EXPONENT_BIAS));
 }
 
+OPS_INLINE bool has_normal_exp(real x)
+{
+    return fabs(x) <= (EXPONENT_BIAS - 3) * (real)M_LN2;
+}
+
+OPS_INLINE real normal_exp(real x)
+{
+    binary_power power = split_exp(x, 0);
+    return real_of(bits_of(1 + power.fraction) + (power.biased << FRACTION_BITS));
+}
+
 OPS_INLINE real real_exp2(real x)
 {
     return join_wide_power(
@@ -112,18 +123,29 @@ typedef struct {
     real exponent, rest;
 } logarithm;
 
-/* For any x but a subnormal. */
-OPS_INLINE logarithm split_normal_log(real x, int terms)
+OPS_INLINE bool is_positive_normal(real x)
+{
+    return (x >= REAL_MIN) & (x < INFINITY);
+}
+
+/* For a positive normal x. */
+OPS_INLINE logarithm split_ordinary_log(real x, int terms)
 {
     real_bits lowest = bits_of((real)M_SQRT1_2), shifted = bits_of(x) + (bits_of(1) - lowest);
     real exponent =
         real_of(bits_of(ROUNDER) | shifted >> FRACTION_BITS) - (ROUNDER + EXPONENT_BIAS);
     real f = real_of((shifted & (((real_bits)1 << FRACTION_BITS) - 1)) + lowest) - 1;
     real s = f / (2 + f);
+    return (logarithm){exponent, f - s * (f - s * s * polynomial(s * s, LOG_TERMS, terms))};
+}
+
+/* For any x but a subnormal. */
+OPS_INLINE logarithm split_normal_log(real x, int terms)
+{
+    logarithm parts = split_ordinary_log(x, terms);
     /* Zero for a positive finite x, so that adding it settles every other case. */
     real special = choose(x == 0, -INFINITY, choose(x < INFINITY, 0, x));
-    real rest = f - s * (f - s * s * polynomial(s * s, LOG_TERMS, terms));
-    return (logarithm){exponent, or_nan(x < 0, rest + special)};
+    return (logarithm){parts.exponent, or_nan(x < 0, parts.rest + special)};
 }
 
 OPS_INLINE logarithm split_log(real x)
@@ -137,6 +159,11 @@ OPS_INLINE logarithm split_log(real x)
 OPS_INLINE real join_log(logarithm parts)
 {
     return parts.exponent * LN2_HIGH + (parts.rest + parts.exponent * LN2_LOW);
+}
+
+OPS_INLINE real ordinary_log(real x)
+{
+    return join_log(split_ordinary_log(x, LOG_TERM_COUNT));
 }
 
 OPS_INLINE real real_log(real x)

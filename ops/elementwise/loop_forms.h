@@ -44,6 +44,21 @@ typedef real element;
 #define UNCHANGED (memmove(out, in[0], count * sizeof(element)), true)
 #define NONE false
 
+/* MAP for long formulas without constants. */
+#define FORMULA_AT(i, formula)                     \
+    ({                                             \
+        UNUSED const element x = xs[i], y = ys[i]; \
+        formula;                                   \
+    })
+#define LONG(arity, formula)                                                   \
+    ({                                                                         \
+        const element *xs = in[0], *ys = in[arity - 1];                        \
+        OPS_FILL_ABREAST(element, (element *)out, count, FORMULA_AT, formula); \
+        true;                                                                  \
+    })
+#define LONG1(formula) LONG(1, formula)
+#define LONG2(formula) LONG(2, formula)
+
 #define ALL(arity, condition)                         \
     ({                                                \
         FOR_ELEMENT(real_bits, element) failures = 0; \
@@ -52,10 +67,12 @@ typedef real element;
     })
 
 /* An element gets the same formula whatever its neighbours are, so chunking changes no result. */
-#define GUARDED(arity, condition, fast, general) \
-    (ALL(arity, condition) ? MAP(arity, fast) : MAP(arity, (condition) ? (fast) : (general)))
-#define ANGLE(fast, general) GUARDED(1, is_moderate_angle(x), fast, general)
-#define MODULAR(fast, general) GUARDED(2, has_short_quotient(x, y), fast, general)
+#define GUARDED(form, arity, condition, fast, general) \
+    (ALL(arity, condition) ? form(arity, fast) : MAP(arity, (condition) ? (fast) : (general)))
+#define ANGLE(fast, general) GUARDED(LONG, 1, is_moderate_angle(x), fast, general)
+#define MODULAR(fast, general) GUARDED(MAP, 2, has_short_quotient(x, y), fast, general)
+/* Where the condition holds, `fast` gives the same bits as `general`. */
+#define SHORTCUT(condition, fast, general) (ALL(1, condition) ? LONG1(fast) : LONG1(general))
 #define DIVISION(formula) (ALL(2, y != 0) && MAP2(formula))
 
 #define LOOP(name, on_floats, on_integers)                                                        \

@@ -7,6 +7,7 @@
 #include "ops/reduce/row_fold.h"
 
 #define DISTANCE(x, center) ((x) - (center))
+#define SHIFTED_EXP(i, in, shift) real_exp_of_negative((in)[i] - (shift))
 
 /* Skips NaN, which softmax meets again in the sum. */
 OPS_DEFINE_ROW_FOLD(row_max, real, real, -INFINITY, OPS_ITSELF, OPS_LARGER)
@@ -19,8 +20,7 @@ enum { BATCH = OPS_TILE, LONG_ROW = 128 };
 __attribute__((noinline)) static void exponentiate(real *out, const real *in, int64_t count,
                                                    real shift)
 {
-    OPS_FOR_EACH (i, count)
-        out[i] = real_exp_of_negative(in[i] - shift);
+    OPS_FILL_ABREAST(real, out, count, SHIFTED_EXP, in, shift);
 }
 
 /* What each line is finally multiplied by or, for the logarithm, less. */

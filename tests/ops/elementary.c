@@ -163,6 +163,24 @@ static double apply_to(ops_loop loop, ops_dtype dtype, double x)
     return out;
 }
 
+/* One NaN sends its neighbours through the general formula. */
+TEST_EACH(shortcuts_change_no_bit, 8)
+{
+    static double x[COUNT], quick[COUNT], general[COUNT];
+    ops_dtype dtype = _i % 2 ? OPS_FLOAT64 : OPS_FLOAT32;
+    ops_loop loop = (ops_loop[]){OPS_LOOP_exp, OPS_LOOP_log, OPS_LOOP_sin, OPS_LOOP_tan}[_i / 2];
+    double reach = _i % 2 ? 707 : 85.9;
+    for (int i = 0; i < COUNT; i++) {
+        x[i] = ldexp((double)(int64_t)test_random(), -63) * reach;
+        x[i] = loop == OPS_LOOP_log ? exp(x[i]) : x[i];
+    }
+    apply(loop, dtype, quick, x, x, COUNT);
+    x[0] = NAN;
+    apply(loop, dtype, general, x, x, COUNT);
+    for (int i = 1; i < COUNT; i++)
+        EXPECT(quick[i] == general[i], "%a gives %a or %a", x[i], quick[i], general[i]);
+}
+
 /* floor(log10(x)) and the like depend on these. */
 TEST_EACH(whole_results_are_exact, 2)
 {
