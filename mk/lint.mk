@@ -1,6 +1,6 @@
 # Formatters and linters. FILES="a.c b.c" narrows the C ones.
 
-FILES ?= $(shell find ops api server tests examples -name '*.[ch]')
+FILES ?= $(shell find ops api server tests examples -name '*.[ch]' 2>/dev/null)
 PYTHON_SOURCE = $(shell find api server -name '*.py' -not -path '*/build/*')
 # Their results differ between versions, so these are Debian 12's.
 CLANG_FORMAT ?= clang-format-14
