@@ -14,7 +14,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-maybe-un
 UNSANITIZED_AVX512 := $(ISA_FLAGS_avx512) -fno-sanitize=all -O0
 
 # LeakSanitizer misreads glibc's thread-local blocks for a loaded module, and may then crash.
-test-sanitized: export ASAN_OPTIONS := intercept_tls_get_addr=0
+test-sanitized fuzz: export ASAN_OPTIONS := intercept_tls_get_addr=0
 test-sanitized: ## run the Check suites under AddressSanitizer and UBSan
 	@$(MAKE) $(JOBS) --output-sync BUILD=$(BUILD)/asan CFLAGS="-O1 -g1 $(SANITIZE)" VECTORIZE= \
 	    ISA_FLAGS_avx512="$(UNSANITIZED_AVX512)" test-c

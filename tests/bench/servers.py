@@ -37,7 +37,8 @@ class Running(Address):
 
     def wait_for(self, path, message):
         """Seconds from its start to its first good answer."""
-        while time.perf_counter() < self.started + START_LIMIT and self.process.poll() is None:
+        deadline = time.perf_counter() + START_LIMIT
+        while time.perf_counter() < deadline and self.process.poll() is None:
             with contextlib.suppress(ConnectionError):
                 if self.post(path, message.body, message.headers).status == 200:
                     return time.perf_counter() - self.started
