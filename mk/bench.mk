@@ -9,7 +9,7 @@ bench: ## time kernels and HTTP beside the peers (needs micromamba and two idle 
 	@$(MAKE) $(JOBS) all $(BUILD)/harness.so $(BUILD)/echo
 	@$(MAKE) -j1 --no-print-directory bench-kernels bench-http
 
-$(BUILD)/harness.so: $(BUILD)/obj/tests/bench/harness.o $(API_ARCHIVES)
+$(BUILD)/harness.so: $(call objects,$(wildcard tests/bench/*.c)) $(API_ARCHIVES)
 	$(LINK) -shared $^ $(API_LIBS) -o $@
 
 $(BUILD)/echo: $(BUILD)/obj/tests/bench/peers/echo.o

@@ -1,4 +1,4 @@
-"""A kernel benchmark's case. Each module in kernel_cases/ yields some from `cases(rng)`."""
+"""A kernel benchmark's case. A module in kernel_cases/ yields some from `fixed` and `drawn`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,6 +29,33 @@ class Data:
         return f"{kind}[{','.join(map(str, self.shape))}]"
 
 
+class Draw:
+    """Random choices of what a case is run on."""
+
+    FLOATS = ("float32", "float32", "float32", "float16", "bfloat16", "float64")
+    NUMBERS = (*FLOATS, "int8", "uint8", "int32", "int64")
+
+    def __init__(self, seed: list[int]) -> None:
+        self.rng = np.random.default_rng(seed)
+
+    def one(self, *choices: Any) -> Any:
+        return choices[self.rng.integers(len(choices))]
+
+    def between(self, least: int, most: int) -> int:
+        """Small numbers are as well tried as large ones."""
+        return int(np.exp(self.rng.uniform(np.log(least), np.log(most + 1))))
+
+    def shape(self, rank: int = 3, most: int = 2_000_000, least_size: int = 2) -> tuple[int, ...]:
+        elements, weights = self.between(1000, most), self.rng.dirichlet([1] * rank)
+        return tuple(max(round(elements**weight), least_size) for weight in weights)
+
+    def dim(self, rank: int = 3) -> int:
+        return self.one(*range(rank))
+
+    def broadcast(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(size if self.rng.random() < 0.6 else 1 for size in shape)
+
+
 @dataclass
 class Case:
     """`inputs` are Data, arrays, lists of those, or numbers.
@@ -43,6 +70,7 @@ class Case:
     torch: Callable[..., Any] | None = None
     tolerance: float = 1e-4
     table: str = ""  # an input of which only as much is read as is written
+    multiply_adds: int = 0  # if these, not the bytes, set the floor
 
     @property
     def name(self) -> str:

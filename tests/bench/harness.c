@@ -3,11 +3,13 @@
 
 #include "api/call.h"
 #include "api/endpoints.h"
+#include "tests/bench/peak_loops.h"
 
 #pragma GCC visibility push(default)
 const char *bench_load(const char *op, char *body, size_t size, int threads);
 bool bench_run(void);
 size_t bench_reply(char *to);
+double bench_multiply_add(void);
 #pragma GCC visibility pop
 
 static ops_arena arena = {.memory = &ops_heap};
@@ -52,4 +54,9 @@ size_t bench_reply(char *to)
         if (to)
             memcpy(to + size, exchange.reply.pieces[i].data, exchange.reply.pieces[i].size);
     return size;
+}
+
+double bench_multiply_add(void)
+{
+    return OPS_PICK_LOOPS(bench_peak_loops)->run(100000);
 }

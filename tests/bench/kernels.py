@@ -15,6 +15,7 @@ import numpy as np
 
 from tests.bench.time_kernels import chosen_cases
 
+PICKING = ("gather", "index_select", "max_pool1d", "stablehlo_gather", "where")
 PEERS = "torch,ort,jax,numpy,executorch"
 
 
@@ -22,7 +23,8 @@ def measure(library, threads, options):
     python = sys.executable if library == "opserve" else options.peers_python
     clock = "process_time" if options.cpu_time else "perf_counter"
     with tempfile.NamedTemporaryFile() as file:
-        arguments = map(str, (library, threads, options.seed, options.only, clock, file.name))
+        chosen = (options.seed, options.draws, options.only)
+        arguments = map(str, (library, threads, *chosen, clock, file.name))
         print(f"timing {library} on {threads} thread(s)", file=sys.stderr)
         subprocess.run([python, "-m", "tests.bench.time_kernels", *arguments], check=True)
         return pickle.load(file)
@@ -40,7 +42,7 @@ def compare(threads, options, versions):
     peers = {}
     for peer in options.peers.split(","):
         versions[peer], peers[peer] = measure(peer, threads, options)
-    for case in chosen_cases(options.seed, options.only):
+    for case in chosen_cases(options.seed, options.draws, options.only):
         own = ours[case.name]
         theirs = {peer: found[case.name] for peer, found in peers.items() if case.name in found}
         for peer, found in theirs.items():
@@ -60,20 +62,35 @@ def compare(threads, options, versions):
             }
 
 
+def is_at_floor(row):
+    return row["floor"] >= 0.8 * row["seconds"]
+
+
+def summary(rows):
+    ratios = [row["ratio"] for row in rows]
+    if not ratios:
+        return f"{0:5}"
+    return f"{len(ratios):5} {statistics.geometric_mean(ratios):6.2f} {min(ratios):6.2f}"
+
+
 def report(rows):
-    print(f"{'ratio':>6} {'ours, us':>10} {'peer, us':>10} {'peer':<10} {'copy, us':>9} thr case")
+    print(f"{'ratio':>6} {'ours, us':>10} {'peer, us':>10} {'peer':<10} {'floor, us':>9}  thr case")
     families = defaultdict(list)
     for row in sorted(rows, key=lambda row: row["ratio"]):
-        families[row["family"], row["threads"]].append(row["ratio"])
+        families[row["family"], row["threads"]].append(row)
+        if row["family"] in PICKING:
+            families["the five together", row["threads"]].append(row)
         print(
             f"{row['ratio']:6.2f} {row['seconds'] * 1e6:10.1f} "
             f"{row['peers'][row['fastest']] * 1e6:10.1f} {row['fastest']:<10} "
-            f"{row['floor'] * 1e6:9.1f} {row['threads']:3} {row['case'][:110]}"
+            f"{row['floor'] * 1e6:9.1f}{'*' if is_at_floor(row) else ' '} "
+            f"{row['threads']:3} {row['case'][:110]}"
         )
-    print(f"\n{'family':<20} threads cases  geometric mean  worst")
-    for (family, threads), ratios in sorted(families.items()):
-        mean = statistics.geometric_mean(ratios)
-        print(f"{family:<20} {threads:7} {len(ratios):5} {mean:15.2f} {min(ratios):6.2f}")
+    print("\n* within 20% of the floor. Means are geometric.")
+    print(f"\n{'family':<20} threads cases   mean  worst | without *: cases   mean  worst")
+    for (family, threads), own in sorted(families.items()):
+        others = [row for row in own if not is_at_floor(row)]
+        print(f"{family:<20} {threads:7} {summary(own)} | {'':10} {summary(others)}")
 
 
 def main():
@@ -83,6 +100,7 @@ def main():
     parser.add_argument("--only", default="", help="a pattern for the file, family or case")
     parser.add_argument("--threads", default="1,2")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--draws", type=int, default=2, help="how many rounds of drawn cases")
     parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
     parser.add_argument("--save", type=Path)
     options = parser.parse_args()

@@ -14,17 +14,22 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.bench.case import Draw
+
 BATCHES = 9
 BATCH_SECONDS = 0.004
 SAMPLES = 4096
 
 
-def chosen_cases(seed, only):
+def chosen_cases(seed, draws, only):
     for path in sorted(Path(__file__).with_name("kernel_cases").glob("*.py")):
         module = importlib.import_module(f"tests.bench.kernel_cases.{path.stem}")
-        for case in module.cases(np.random.default_rng(seed)):
-            if re.search(only, f"{path.stem} {case.family} {case.name}"):
-                yield case
+        groups = [("fixed", module.fixed())]
+        groups += [("drawn", module.drawn(Draw([seed, draw]))) for draw in range(draws)]
+        for kind, cases in groups:
+            for case in cases:
+                if re.search(only, f"{path.stem} {kind} {case.family} {case.name}"):
+                    yield case
 
 
 def median_seconds(call, clock):
@@ -44,7 +49,7 @@ def sample(array):
     return array.shape, array.reshape(-1)[::step].astype(np.float64)
 
 
-def floor_seconds(case, inputs, outputs, clock):
+def copy_seconds(case, inputs, outputs, clock):
     """Of a copy that reads and writes as many bytes in all as the case must."""
     written = sum(output.nbytes for output in outputs)
     read = 0
@@ -55,13 +60,22 @@ def floor_seconds(case, inputs, outputs, clock):
     return median_seconds(lambda: np.copyto(target, source), clock)
 
 
-def main(peer, threads, seed, only, clock_name, path):
+def floor_seconds(library, case, inputs, outputs, clock):
+    """On one core."""
+    floor = copy_seconds(case, inputs, outputs, clock)
+    if case.multiply_adds:
+        rounds = case.multiply_adds * outputs[0].itemsize / library.multiply_add()
+        floor = max(floor, rounds * median_seconds(library.multiply_add, clock))
+    return floor
+
+
+def main(peer, threads, seed, draws, only, clock_name, path):
     # Libraries size their thread pools by this as they load.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-int(threads) :])
     library = importlib.import_module(f"tests.bench.peers.{peer}_kernels")
     clock = getattr(time, clock_name)
     found = {}
-    for case in chosen_cases(int(seed), only):
+    for case in chosen_cases(int(seed), int(draws), only):
         inputs = case.make_inputs()
         calls = list(library.ways(case, inputs, int(threads)))
         if not calls:
@@ -70,7 +84,8 @@ def main(peer, threads, seed, only, clock_name, path):
         outputs = library.answer(calls[-1]())
         found[case.name] = {"seconds": seconds, "answer": list(map(sample, outputs))}
         if peer == "opserve":
-            found[case.name]["floor"] = floor_seconds(case, inputs, outputs, clock)
+            floor = floor_seconds(library, case, inputs, outputs, clock)
+            found[case.name]["floor"] = floor / int(threads)
     Path(path).write_bytes(pickle.dumps((library.VERSION, found)))
 
 

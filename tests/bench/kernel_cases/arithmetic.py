@@ -5,6 +5,15 @@ from tests.bench.case import Case, Data
 SQUARE = (256, 257)
 LARGE = (2048, 1024)
 
+OF_ANY_FLOAT = (
+    *("ceil", "round", "frac", "isnan", "isfinite", "square", "exp", "exp2", "expm1", "erf"),
+    *("sin", "cos", "atan", "sinh", "cosh", "tanh", "asinh", "relu6", "leaky_relu", "elu"),
+    *("sigmoid", "silu", "gelu", "mish", "logsigmoid", "softplus", "hardsigmoid", "hardswish"),
+)
+OF_POSITIVE = ("reciprocal", "sqrt", "rsqrt", "log", "log2", "log10", "log1p")
+OF_TWO_NUMBERS = ("add", "sub", "mul", "maximum", "minimum", "eq", "lt", "ge", "logical_and")
+OF_TWO = ("div", "pow", "atan2", "fmod")
+
 
 def case(family, op, inputs, **params):
     half = inputs["input"].dtype in ("float16", "bfloat16")
@@ -74,19 +83,33 @@ def norms():
     yield from channel_norms((2, 512, 7, 7), "float16")
 
 
-def drawn(rng):
-    for _ in range(2):
-        elements = 10 ** rng.uniform(3, 6.3)
-        shape = tuple(int(elements**weight) + 1 for weight in rng.dirichlet([1, 1, 1]))
-        other = tuple(size if rng.random() < 0.6 else 1 for size in shape)
-        yield binary(str(rng.choice(["add", "mul", "maximum"])), shape, other)
-        yield along(str(rng.choice(["sum", "mean", "amin", "std"])), shape, int(rng.integers(3)))
-        yield along("softmax", shape, int(rng.integers(3)))
-        yield layer_norm(shape)
-
-
-def cases(rng):
+def fixed():
     yield from elementwise()
     yield from reductions()
     yield from norms()
-    yield from drawn(rng)
+
+
+def drawn(draw):
+    def floats():
+        return draw.one(*draw.FLOATS)
+
+    def numbers():
+        return draw.one(*draw.NUMBERS)
+
+    yield unary(draw.one(*OF_ANY_FLOAT), draw.shape(), floats())
+    yield unary(draw.one(*OF_POSITIVE), draw.shape(), floats(), positive=True)
+    yield unary(draw.one("abs", "neg", "sign", "relu", "logical_not"), draw.shape(), numbers())
+    for ops, dtype in (OF_TWO_NUMBERS, numbers()), (OF_TWO_NUMBERS, floats()), (OF_TWO, floats()):
+        shape = draw.shape()
+        yield binary(draw.one(*ops), shape, draw.one(shape, draw.broadcast(shape)), dtype)
+
+    yield along(draw.one("sum", "amax", "amin", "any"), draw.shape(), draw.dim(), numbers())
+    yield along(draw.one("argmax", "argmin"), draw.shape(), draw.dim(), numbers())
+    yield along(draw.one("sum", "mean", "var", "std"), draw.shape(), draw.dim(), floats())
+    yield along(draw.one("sum", "mean", "amax"), draw.shape(4), [2, 3], floats())
+    yield along("cumsum", draw.shape(), draw.dim(), draw.one("float32", "float64", "int64"))
+
+    yield along(draw.one("softmax", "log_softmax"), draw.shape(), draw.dim(), floats())
+    yield layer_norm(draw.shape(), floats())
+    batch, _, *plane = draw.shape(4, 100_000)
+    yield from channel_norms((batch, 32 * draw.between(1, 4), *plane), floats())

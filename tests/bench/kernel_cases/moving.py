@@ -131,28 +131,44 @@ def pooling():
     yield pool("interpolate", (1, 3, 480, 640), "uint8", size=[224, 224], mode="bilinear")
 
 
-def drawn(rng):
-    def sizes(rank):
-        elements = 10 ** rng.uniform(3, 6)
-        return tuple(int(elements**weight) + 2 for weight in rng.dirichlet([1] * rank))
-
-    def dim():
-        return int(rng.integers(3))
-
-    dtype = str(rng.choice(["int8", "float16", "float32", "float64"]))
-    yield join("cat", sizes(3), int(rng.integers(2, 5)), dim(), dtype)
-    yield permute(sizes(3), [[2, 1, 0], [0, 2, 1], [1, 2, 0]][dim()], dtype)
-    yield shape("flip", sizes(3), dtype, dims=[dim()])
-    yield shape("pad", sizes(3), dtype, pad=rng.integers(0, 4, 4).tolist())
-    yield scatter("scatter_add", sizes(3), dim())
-    yield ranking("sort", sizes(3), dim=dim())
-    yield pool("max_pool2d", sizes(4), kernel_size=3, stride=1 + dim(), padding=1)
-    yield pool("avg_pool2d", sizes(4), kernel_size=2, stride=1 + dim())
-    yield pool("interpolate", sizes(4), scale_factor=1.5, mode="bilinear")
-
-
-def cases(rng):
+def fixed():
     yield from shapes()
     yield from indexing()
     yield from pooling()
-    yield from drawn(rng)
+
+
+def drawn(draw):
+    def sizes(rank=3):
+        return draw.shape(rank, 1_000_000, least_size=3)
+
+    def dtype():
+        return draw.one("int8", "float16", "float32", "float32", "float64")
+
+    yield join(draw.one("cat", "stack"), sizes(), draw.between(2, 4), draw.dim(), dtype())
+    yield permute(sizes(), draw.one([2, 1, 0], [0, 2, 1], [1, 2, 0], [2, 0, 1], [1, 0, 2]), dtype())
+    yield shape("flip", sizes(), dtype(), dims=[draw.dim()])
+    yield shape("roll", sizes(), dtype(), shifts=[2], dims=[draw.dim()])
+    margins = [draw.one(0, 1, 2) for _ in range(4)]
+    yield shape("pad", sizes(), dtype(), pad=margins, mode=draw.one("constant", "replicate"))
+    yield shape(draw.one("tril", "triu"), sizes(), dtype())
+    yield repeat(draw.shape(3, 50_000), [draw.between(1, 4) for _ in range(3)])
+    yield cast(sizes(), draw.one("uint8", "int32", "int64", "float64"), draw.one(*draw.FLOATS))
+
+    table = (draw.between(100, 100_000), draw.between(2, 256))
+    ids = (draw.between(1, 256), draw.between(2, 64))
+    yield embedding("embedding", table, ids)
+    yield embedding("embedding_bag", table, ids, mode=draw.one("sum", "mean", "max"))
+    yield scatter("scatter_add", sizes(), draw.dim())
+    whole = sizes()
+    masked = {"input": Data(whole, dtype()), "mask": Data(draw.broadcast(whole), "bool")}
+    yield Case("indexing", "masked_fill", {**masked, "value": 0})
+    yield ranking("sort", sizes(), draw.one("float32", "float64", "int32"), dim=draw.dim())
+    whole, dim = sizes(), draw.dim()
+    yield ranking("topk", whole, dim=dim, k=draw.between(1, whole[dim]))
+
+    stride = draw.between(1, 3)
+    yield pool("max_pool2d", sizes(4), kernel_size=3, stride=stride, padding=1)
+    yield pool("avg_pool2d", sizes(4), kernel_size=draw.one(2, 3), stride=stride)
+    yield pool("adaptive_avg_pool2d", sizes(4), output_size=draw.between(1, 7))
+    scale, mode = draw.one(0.5, 1.5, 2.0), draw.one("nearest", "bilinear")
+    yield pool("interpolate", sizes(4), scale_factor=scale, mode=mode)

@@ -80,31 +80,20 @@ def fixed():
     yield stablehlo_gather((224, 224, 3), 500, (16, 16, 3))
 
 
-def drawn(rng):
-    def shape():
-        weights = rng.dirichlet([1, 1, 1])
-        elements = 10 ** rng.uniform(3, 6.3)
-        return tuple(int(elements**weight) + 1 for weight in weights)
-
+def drawn(draw):
     def dtype():
-        return str(rng.choice(["float32", "float32", *WIDTHS]))
+        return draw.one("float32", "float32", *WIDTHS)
 
     def index():
-        return str(rng.choice(["int32", "int64"]))
+        return draw.one("int32", "int64")
 
-    def some(sizes):
-        return tuple(size if rng.random() < 0.6 else 1 for size in sizes)
-
-    for _ in range(3):
-        sizes, dim = shape(), int(rng.integers(3))
+    for _ in range(2):
+        sizes, dim = draw.shape(), draw.dim()
         yield gather(sizes, dim, dtype(), index())
         yield index_select(sizes, dim, sizes[dim], dtype(), index())
-        yield where(some(sizes), sizes, some(sizes), dtype())
-        kernel, stride = int(rng.integers(2, 10)), int(rng.integers(1, 5))
-        yield max_pool1d((*sizes[:2], sizes[2] + kernel), kernel, stride, dtype())
-        yield stablehlo_gather(sizes, sizes[0], (1, sizes[1] // 2, sizes[2]), dtype(), index())
-
-
-def cases(rng):
-    yield from fixed()
-    yield from drawn(rng)
+        yield where(draw.broadcast(sizes), sizes, draw.broadcast(sizes), dtype())
+        kernel, stride = draw.between(2, 16), draw.between(1, 8)
+        more = draw.one({}, {}, {"padding": kernel // 2}, {"return_indices": True})
+        yield max_pool1d((*sizes[:2], sizes[2] + kernel), kernel, stride, dtype(), **more)
+        slices = (1, *(draw.one(size, draw.between(1, size)) for size in sizes[1:]))
+        yield stablehlo_gather(sizes, sizes[0], slices, dtype(), index())

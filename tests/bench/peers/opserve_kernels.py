@@ -11,6 +11,8 @@ harness = ctypes.CDLL(os.environ["OPSERVE_HARNESS"])
 harness.bench_load.restype = ctypes.c_char_p
 harness.bench_run.restype = ctypes.c_bool
 harness.bench_reply.restype = ctypes.c_size_t
+harness.bench_multiply_add.restype = ctypes.c_double
+multiply_add = harness.bench_multiply_add
 kept = []
 
 
