@@ -12,8 +12,11 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Fused multiply-adds would make results differ between instruction sets.
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -ffp-contract=off -fno-math-errno -fno-trapping-math
 OPENMP ?= -fopenmp
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(OPENMP) -fPIC -fvisibility=hidden -ffunction-sections \
-          -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
+X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null))
+# GCC copies and clears a struct with `rep`, which takes longer to start than memcpy does to finish.
+TUNING := $(if $(X86),$(if $(findstring clang,$(shell $(CC) --version)),,-mstringop-strategy=libcall))
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) $(OPENMP) -fPIC -fvisibility=hidden \
+          -ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
 LINK = $(CC) $(OPENMP) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed
 
 OPS_LIBS := -lm
@@ -21,7 +24,7 @@ API_LIBS := -lcjson -lz $(OPS_LIBS)
 SERVER_LIBS := -lmicrohttpd $(API_LIBS)
 
 # A file named *_loops.c is compiled once for each instruction set (ops/core/isa.h).
-ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+ISAS := baseline $(if $(X86),avx2 avx512)
 ISA_FLAGS_baseline := -DOPS_VECTOR_BYTES=16
 ISA_FLAGS_avx2 := -DOPS_VECTOR_BYTES=32 -march=x86-64-v3
 ISA_FLAGS_avx512 := -DOPS_VECTOR_BYTES=64 -march=x86-64-v4 -mprefer-vector-width=512

@@ -1,9 +1,11 @@
-/* Copying short runs of bytes, where a call to memcpy would cost more than the copy. */
+/* Copying and filling short runs of bytes, where a call would cost more than the work. */
 #pragma once
 
+#include <stdint.h>
 #include <string.h>
 
 #include "ops/core/isa.h"
+#include "ops/core/tensor.h"
 
 /* Copies between `piece` and twice that many bytes, as two pieces that may overlap. */
 OPS_INLINE void ops_copy_ends(char *to, const char *from, size_t size, size_t piece)
@@ -36,5 +38,32 @@ OPS_INLINE void ops_copy_bytes(char *to, const char *from, size_t size)
         ops_copy_ends(to, from, size, 2);
     } else if (size) {
         *to = *from;
+    }
+}
+
+/* A word full of an element of `size` bytes. */
+OPS_INLINE uint64_t ops_repeated(const char *element, int size)
+{
+    uint64_t word = 0;
+    memcpy(&word, element, size);
+    return word * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
+}
+
+OPS_INLINE void ops_fill_bytes(char *to, const char *element, int64_t bytes, int size)
+{
+    typedef OPS_VECTOR(uint64_t) vector;
+    uint64_t word = ops_repeated(element, size);
+    if (bytes < 8) {
+        for (int64_t at = 0; at < bytes; at += size)
+            memcpy(to + at, &word, size);
+    } else if (bytes < OPS_VECTOR_BYTES) {
+        for (int64_t at = 0; at < OPS_VECTOR_BYTES - 8; at += 8)
+            memcpy(to + ops_min(at, bytes - 8), &word, 8);
+        memcpy(to + bytes - 8, &word, 8);
+    } else {
+        vector words = word + (vector){0};
+        for (int64_t at = 0; at < bytes - OPS_VECTOR_BYTES; at += OPS_VECTOR_BYTES)
+            *(vector *)(to + at) = words;
+        *(vector *)(to + bytes - OPS_VECTOR_BYTES) = words;
     }
 }

@@ -40,11 +40,37 @@
     X(FLOAT32, float, REAL, , __VA_ARGS__)                          \
     X(FLOAT64, double, REAL, , __VA_ARGS__)
 
+/* Two casts, of which the hardware does one, are quicker than one in software. */
+#ifdef __F16C__
+#define GOES_BY_FLOAT32(to, from) \
+    (((to) == OPS_FLOAT16 || (from) == OPS_FLOAT16) && (to) != OPS_FLOAT32 && (from) != OPS_FLOAT32)
+#else
+#define GOES_BY_FLOAT32(to, from) false
+#endif
+
+static inline bool cast_by_float32(char *out, ops_dtype to, const char *in, ops_dtype from,
+                                   int64_t count)
+{
+    enum { STEP = 512 };
+    const ops_cast_table *casts = &OPS_LOOPS(ops_cast_loops);
+    float between[STEP];
+    for (int64_t at = 0; at < count; at += STEP) {
+        int64_t part = ops_min(STEP, count - at);
+        const void *source = in + at * ops_dtype_size(from);
+        casts->to_from[OPS_FLOAT32][from](between, &source, part, NULL);
+        source = between;
+        casts->to_from[to][OPS_FLOAT32](out + at * ops_dtype_size(to), &source, part, NULL);
+    }
+    return true;
+}
+
 #define DEFINE_CAST(from, from_type, kind, read, to, to_type, convert)              \
     static bool cast_##from##_##to(void *out, const void *const *in, int64_t count, \
                                    const void *params)                              \
     {                                                                               \
         (void)params;                                                               \
+        if (GOES_BY_FLOAT32(OPS_##to, OPS_##from))                                  \
+            return cast_by_float32(out, OPS_##to, in[0], OPS_##from, count);        \
         to_type *restrict results = out;                                            \
         const from_type *restrict values = in[0];                                   \
         for (int64_t i = 0; i < count; i++)                                         \

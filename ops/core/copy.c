@@ -36,6 +36,7 @@ static ops_axis take_rows(ops_walk *walk, const ops_axis *columns, int64_t eleme
 void ops_choose_copy_planes(ops_planes *planes, ops_dtype dtype)
 {
     planes->columns = ops_walk_pop(&planes->outer);
+    planes->bands = OPS_NO_BANDS;
     planes->rows = take_rows(&planes->outer, &planes->columns, (int64_t)ops_dtype_size(dtype));
 }
 

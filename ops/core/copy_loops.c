@@ -56,28 +56,57 @@ OPS_INLINE void transpose(char *to, const char *from, const ops_rectangle *r, in
     }
 }
 
-OPS_INLINE uint64_t repeated(const char *element, int size)
+/* Byte i of a line comes from byte i ^ (16 - size), which reverses elements of that size. */
+#define FLIP_BYTES(i, flip) (i) ^ (flip), (i + 1) ^ (flip), (i + 2) ^ (flip), (i + 3) ^ (flip)
+#define FLIP(a, flip)                                                                            \
+    __builtin_shufflevector(a, a, FLIP_BYTES(0, flip), FLIP_BYTES(4, flip), FLIP_BYTES(8, flip), \
+                            FLIP_BYTES(12, flip))
+
+OPS_INLINE void reverse_line(char *to, const char *from, int size)
 {
-    uint64_t word = 0;
-    memcpy(&word, element, size);
-    return word * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * size)));
+    line bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    bytes = size == 1   ? FLIP(bytes, 15)
+            : size == 2 ? FLIP(bytes, 14)
+            : size == 4 ? FLIP(bytes, 12)
+                        : FLIP(bytes, 8);
+    memcpy(to, &bytes, sizeof bytes);
 }
 
-/* Repeats one element over `bytes`, which is at least 8. */
-OPS_INLINE void fill(char *to, const char *element, int64_t bytes, int size)
+/* Reads backwards from `from`. The last line overlaps the one before it. */
+OPS_INLINE void reverse(char *to, const char *from, int64_t bytes, int size)
 {
-    typedef OPS_VECTOR(uint64_t) vector;
-    uint64_t word = repeated(element, size);
-    if (bytes < OPS_VECTOR_BYTES) {
-        for (int64_t at = 0; at < OPS_VECTOR_BYTES - 8; at += 8)
-            memcpy(to + ops_min(at, bytes - 8), &word, 8);
-        memcpy(to + bytes - 8, &word, 8);
-        return;
-    }
-    vector words = word + (vector){0};
-    for (int64_t at = 0; at < bytes - OPS_VECTOR_BYTES; at += OPS_VECTOR_BYTES)
-        *(vector *)(to + at) = words;
-    *(vector *)(to + bytes - OPS_VECTOR_BYTES) = words;
+    int64_t last = bytes - (int64_t)sizeof(line);
+    from += size - (int64_t)sizeof(line);
+#pragma GCC unroll 2
+    for (int64_t at = 0; at < last; at += sizeof(line))
+        reverse_line(to + at, from - at, size);
+    reverse_line(to + last, from - last, size);
+}
+
+OPS_INLINE void copy_row_ends(char *to, const char *from, ops_rectangle r, int64_t bytes, int piece)
+{
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < r.rows; i++)
+        ops_copy_ends(to + i * r.to_row, from + i * r.from_row, bytes, piece);
+}
+
+/* For dense rows of so many bytes. Short ones choose their way of copying only once. */
+static void copy_rows(char *to, const char *from, ops_rectangle r, int64_t bytes)
+{
+    if (bytes < 2 || bytes > 64)
+        for (int64_t i = 0; i < r.rows; i++)
+            ops_copy_bytes(to + i * r.to_row, from + i * r.from_row, bytes);
+    else if (bytes <= 4)
+        copy_row_ends(to, from, r, bytes, 2);
+    else if (bytes <= 8)
+        copy_row_ends(to, from, r, bytes, 4);
+    else if (bytes <= 16)
+        copy_row_ends(to, from, r, bytes, 8);
+    else if (bytes <= 32)
+        copy_row_ends(to, from, r, bytes, 16);
+    else
+        copy_row_ends(to, from, r, bytes, 32);
 }
 
 /* Fills short adjacent rows with one store each, whose excess the next row overwrites. Leaves in
@@ -88,7 +117,7 @@ OPS_INLINE void fill_short_rows(char **to, const char **from, ops_rectangle *r, 
             from_row = r->from_row;
 #pragma GCC unroll 4
     for (int64_t i = 0; i < rows; i++) {
-        uint64_t word = repeated(*from + i * from_row, size);
+        uint64_t word = ops_repeated(*from + i * from_row, size);
         for (int at = 0; at < store; at += 8)
             memcpy(*to + i * to_row + at, &word, 8);
     }
@@ -96,12 +125,28 @@ OPS_INLINE void fill_short_rows(char **to, const char **from, ops_rectangle *r, 
     r->rows -= rows;
 }
 
+/* With a constant step, the compiler picks elements out of whole vectors. */
+OPS_INLINE void copy_every(int step, char *restrict to, const char *restrict from, ops_rectangle r,
+                           int size)
+{
+    for (int64_t i = 0; i < r.rows; i++, to += r.to_row, from += r.from_row)
+        for (int64_t j = 0; j < r.columns; j++)
+            memcpy(to + j * size, from + j * step * size, size);
+}
+
 OPS_INLINE void copy_elements(char *to, const char *from, ops_rectangle r, int size)
 {
-    for (int64_t i = 0; i < r.rows; i++, to += r.to_row, from += r.from_row) {
+    bool vectorises = size <= 4 && r.to_column == size && r.columns * size >= 2 * OPS_VECTOR_BYTES;
+    if (vectorises && r.from_column == 2 * size) {
+        copy_every(2, to, from, r, size);
+    } else if (vectorises && r.from_column == 3 * size) {
+        copy_every(3, to, from, r, size);
+    } else {
+        for (int64_t i = 0; i < r.rows; i++, to += r.to_row, from += r.from_row) {
 #pragma GCC unroll 4
-        for (int64_t j = 0; j < r.columns; j++)
-            memcpy(to + j * r.to_column, from + j * r.from_column, size);
+            for (int64_t j = 0; j < r.columns; j++)
+                memcpy(to + j * r.to_column, from + j * r.from_column, size);
+        }
     }
 }
 
@@ -114,11 +159,13 @@ OPS_INLINE void copy_rectangle(char *to, const char *from, ops_rectangle r, int 
         r.to_row <= 8 ? fill_short_rows(&to, &from, &r, size, 8)
                       : fill_short_rows(&to, &from, &r, size, 16);
     if (dense && r.from_column == size) {
+        copy_rows(to, from, r, r.columns * size);
+    } else if (dense && r.from_column == -size && r.columns * size >= (int)sizeof(line)) {
         for (int64_t i = 0; i < r.rows; i++)
-            ops_copy_bytes(to + i * r.to_row, from + i * r.from_row, r.columns * size);
+            reverse(to + i * r.to_row, from + i * r.from_row, r.columns * size, size);
     } else if (dense && r.from_column == 0 && r.columns * size >= 8) {
         for (int64_t i = 0; i < r.rows; i++)
-            fill(to + i * r.to_row, from + i * r.from_row, r.columns * size, size);
+            ops_fill_bytes(to + i * r.to_row, from + i * r.from_row, r.columns * size, size);
     } else if (dense && r.from_row == size &&
                ops_min(r.rows, r.columns) * size >= (int)sizeof(line)) {
         transpose(to, from, &r, size);

@@ -42,14 +42,14 @@ int64_t ops_now(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static bool has_passed(int64_t deadline)
+bool ops_has_passed(int64_t deadline)
 {
     return deadline && ops_now() >= deadline;
 }
 
 bool ops_check_deadline(int64_t deadline, ops_error *error)
 {
-    return !has_passed(deadline) ||
+    return !ops_has_passed(deadline) ||
            ops_error_set(error, OPS_DEADLINE, NULL, "the work was stopped at its deadline");
 }
 
@@ -67,7 +67,7 @@ static void do_share(team *work, int worker)
     int64_t share = ops_divide_up(work->count, work->workers);
     int64_t end = ops_min(share * (worker + 1), work->count);
     for (int64_t at = share * worker; at < end && !work->stopped; at += work->chunk) {
-        if (has_passed(work->deadline) ||
+        if (ops_has_passed(work->deadline) ||
             !work->fn(work->job, at, ops_min(at + work->chunk, end), worker))
             work->stopped = true;
     }

@@ -26,5 +26,6 @@ int ops_threads_for(int64_t cost);
 int ops_take_threads(int wanted);
 void ops_return_threads(int count);
 
-int64_t ops_now(void); /* CLOCK_MONOTONIC nanoseconds */
+int64_t ops_now(void);                 /* CLOCK_MONOTONIC nanoseconds */
+bool ops_has_passed(int64_t deadline); /* never, if it is 0 */
 bool ops_check_deadline(int64_t deadline, ops_error *error);

@@ -61,9 +61,58 @@ void ops_cursor_seek(ops_cursor *cursor, const ops_walk *walk, int64_t position)
     }
 }
 
+void ops_band_small_planes(ops_planes *planes)
+{
+    enum { SHORT_ROW = 6, SMALL_PLANE = 128, WORTH_BANDS = 16 };
+    ops_walk *outer = &planes->outer;
+    ops_axis lines = {.size = 1}, longer = planes->rows;
+    if (planes->rows.size * planes->columns.size < SMALL_PLANE && outer->rank &&
+        outer->axes[outer->rank - 1].size >= ops_max(2 * planes->rows.size, WORTH_BANDS)) {
+        lines = planes->rows;
+        longer = ops_walk_pop(outer);
+    } else if (planes->columns.size >= SHORT_ROW || longer.size < WORTH_BANDS) {
+        return;
+    }
+    planes->lines = lines;
+    planes->bands = planes->columns.size < SHORT_ROW ? OPS_BANDS_OF_COLUMNS : OPS_BANDS_OF_ROWS;
+    planes->rows = planes->bands == OPS_BANDS_OF_ROWS ? longer : planes->columns;
+    if (planes->bands == OPS_BANDS_OF_COLUMNS)
+        planes->columns = longer;
+}
+
+static bool walk_bands(const ops_planes *planes, int64_t begin, int64_t end, ops_plane_fn *fn,
+                       const void *job)
+{
+    enum { BAND_ELEMENTS = 2048 };
+    bool of_rows = planes->bands == OPS_BANDS_OF_ROWS;
+    const ops_axis *along = of_rows ? &planes->rows : &planes->columns, *lines = &planes->lines;
+    int64_t across = (of_rows ? &planes->columns : &planes->rows)->size;
+    int64_t band = BAND_ELEMENTS / (across * lines->size), at = begin % along->size;
+    ops_cursor cursor;
+    ops_cursor_seek(&cursor, &planes->outer, begin / along->size);
+    for (int64_t count; begin < end; begin += count) {
+        count = ops_min(ops_min(band, along->size - at), end - begin);
+        for (int64_t line = 0; line < lines->size; line++) {
+            int64_t offsets[OPS_MAX_OPERANDS];
+            for (int k = 0; k < OPS_MAX_OPERANDS; k++)
+                offsets[k] = cursor.offsets[k] + at * along->strides[k] + line * lines->strides[k];
+            if (!fn(job, offsets, of_rows ? count : across, of_rows ? across : count))
+                return false;
+        }
+        at += count;
+        if (at == along->size) {
+            at = 0;
+            ops_cursor_next(&cursor, &planes->outer);
+        }
+    }
+    return true;
+}
+
 bool ops_walk_planes(const ops_planes *planes, int64_t begin, int64_t end, ops_plane_fn *fn,
                      const void *job)
 {
+    if (planes->bands)
+        return walk_bands(planes, begin, end, fn, job);
     const ops_axis *rows = &planes->rows, *columns = &planes->columns;
     int64_t row = 0, column = 0, plane = 0;
     if (begin) {

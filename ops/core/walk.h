@@ -59,15 +59,34 @@ static inline void ops_cursor_next(ops_cursor *cursor, const ops_walk *walk)
     }
 }
 
-/* A walk with two axes set apart for a tight loop. */
+/* A walk with two axes set apart for a tight loop.
+ *
+ * Where the innermost axes are short, one of the two is instead the longer axis just outside them.
+ * That is cut into bands which stay in the cache while the short axes are gone through, and only it
+ * and `outer` count as positions. */
 typedef struct {
     ops_walk outer;
     ops_axis rows, columns;
+    enum { OPS_NO_BANDS, OPS_BANDS_OF_ROWS, OPS_BANDS_OF_COLUMNS } bands;
+    ops_axis lines; /* with bands: the second short axis, which may have size 1 */
 } ops_planes;
+
+/* Takes the rows and columns from `outer`: its innermost two axes. */
+static inline void ops_set_planes_apart(ops_planes *planes)
+{
+    planes->columns = ops_walk_pop(&planes->outer);
+    planes->rows = ops_walk_pop(&planes->outer);
+    planes->bands = OPS_NO_BANDS;
+}
+
+/* Turns small planes into bands, which changes the order of the walk. */
+void ops_band_small_planes(ops_planes *planes);
 
 static inline int64_t ops_planes_count(const ops_planes *planes)
 {
-    return ops_walk_count(&planes->outer) * planes->rows.size * planes->columns.size;
+    return ops_walk_count(&planes->outer) *
+           (planes->bands == OPS_BANDS_OF_COLUMNS ? 1 : planes->rows.size) *
+           (planes->bands == OPS_BANDS_OF_ROWS ? 1 : planes->columns.size);
 }
 
 typedef bool ops_plane_fn(const void *job, const int64_t *offsets, int64_t rows, int64_t columns);

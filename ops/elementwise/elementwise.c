@@ -87,7 +87,8 @@ bool ops_add_elementwise_output(ops_call *call, ops_dtype dtype, const ops_tenso
     if (call->free_layout && !repeats_elements(model))
         ops_set_layout_like(&output->tensor, model);
     double weight = dtype == OPS_FLOAT64 ? 3 : ops_dtype_size(dtype) == 8 ? 2 : 1;
-    ops_set_cost(call, ops_element_count(&output->tensor), cost * weight);
+    double converting = ops_arithmetic_dtype(dtype) != dtype ? 0.25 : 0;
+    ops_set_cost(call, ops_element_count(&output->tensor), cost * weight + converting);
     return true;
 }
 

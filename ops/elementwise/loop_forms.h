@@ -5,8 +5,11 @@
 #pragma once
 
 #include <string.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
-#include "ops/elementwise/loop_hints.h"
+#include "ops/core/loop_hints.h"
 #include "ops/elementwise/loops.h"
 
 #ifdef REAL_BITS
@@ -34,12 +37,36 @@ typedef real element;
         true;                                                                                     \
     })
 
+#define TEST_EACH(arity, formula) EACH(arity, ((uint8_t *)out)[i] = (formula))
+#if defined(__AVX2__) && OPS_VECTOR_BYTES == 32
+/* Packing wide lanes down to bytes takes longer than spreading their sign bits out. */
+#define TEST(arity, formula)                                                                \
+    ({                                                                                      \
+        int64_t done = 0;                                                                   \
+        const element *lefts = in[0], *rights = in[arity - 1];                              \
+        for (; sizeof(element) == 8 && done + 4 <= count; done += 4) {                      \
+            __m256i truths = {0};                                                           \
+            OPS_FOR_LANES (lane, 4) {                                                       \
+                UNUSED const element x = lefts[done + lane], y = rights[done + lane];       \
+                truths[lane] = (formula) ? -1 : 0;                                          \
+            }                                                                               \
+            uint32_t bytes = _mm256_movemask_pd((__m256d)truths) * 0x00204081 & 0x01010101; \
+            memcpy((char *)out + done, &bytes, sizeof bytes);                               \
+        }                                                                                   \
+        in = (const void *[]){lefts + done, rights + done};                                 \
+        out = (char *)out + done, count -= done;                                            \
+        TEST_EACH(arity, formula);                                                          \
+    })
+#else
+#define TEST TEST_EACH
+#endif
+
 #define MAP(arity, formula) EACH(arity, ((element *)out)[i] = (element)(formula))
 #define MAP1(formula) MAP(1, formula)
 #define MAP2(formula) MAP(2, formula)
 #define MAP3(formula) MAP(3, formula)
-#define TEST1(formula) EACH(1, ((uint8_t *)out)[i] = (formula))
-#define TEST2(formula) EACH(2, ((uint8_t *)out)[i] = (formula))
+#define TEST1(formula) TEST(1, formula)
+#define TEST2(formula) TEST(2, formula)
 #define ALWAYS(truth) (memset(out, truth, count), true)
 #define UNCHANGED (memmove(out, in[0], count * sizeof(element)), true)
 #define NONE false

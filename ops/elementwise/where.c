@@ -1,4 +1,4 @@
-#include "ops/elementwise/where_loops.h"
+#include "ops/elementwise/choose.h"
 
 enum { CONDITION, INPUT, OTHER };
 
@@ -26,14 +26,8 @@ static bool check_data(ops_call *call)
 
 static bool run(ops_call *call)
 {
-    const ops_tensor *output = &call->outputs[0].tensor, *condition = call->args[CONDITION].tensor;
-    ops_mapping mapping = {
-        .fn = OPS_PICK_LOOPS(ops_select_loops)->by_width[ops_dtype_width(output->dtype)],
-        .operand_count = 4,
-        .tensors = {output, condition, call->args[INPUT].tensor, call->args[OTHER].tensor},
-        .dtypes = {output->dtype, condition->dtype, output->dtype, output->dtype},
-    };
-    return check_data(call) && ops_map(call, &mapping);
+    return check_data(call) && ops_choose(call, call->args[CONDITION].tensor,
+                                          call->args[INPUT].tensor, call->args[OTHER].tensor);
 }
 
 /* clang-format off */

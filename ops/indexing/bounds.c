@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "ops/indexing/watch.h"
+#include "ops/core/watch.h"
 
 enum { STORED, POSITION }; /* the walk's operands */
 

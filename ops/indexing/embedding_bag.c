@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "ops/core/watch.h"
 #include "ops/indexing/bag_loops.h"
 #include "ops/indexing/embedding.h"
-#include "ops/indexing/watch.h"
 
 enum {
     INPUT,

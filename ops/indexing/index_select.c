@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "ops/indexing/shuffle_loops.h"
 #include "ops/indexing/slices.h"
 
 enum { INPUT, DIM, INDEX };
@@ -40,12 +41,54 @@ static bool check_data(ops_call *call)
     return find_dim(call, &dim) && ops_check_indices(call, INDEX, 0, INPUT, dim);
 }
 
+typedef struct {
+    const ops_call *call;
+    ops_shuffle shuffle;
+} shuffle_job;
+
+static bool shuffle_range(const void *context, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const shuffle_job *job = context;
+    char *to = job->call->outputs[0].tensor.data, *from = job->call->args[INPUT].tensor->data;
+    OPS_PICK_LOOPS(ops_shuffle_loops)
+        ->rows(to + begin * job->shuffle.to_bytes, from + begin * job->shuffle.from_bytes,
+               end - begin, &job->shuffle);
+    return true;
+}
+
+static bool suits_shuffle(const ops_tensor *input, const ops_tensor *output, int dim)
+{
+    enum { MANY_ROWS = 32 };
+    int64_t rows = ops_shape_product(input, 0, dim);
+    return rows >= MANY_ROWS && ops_is_row_major(input) &&
+           ops_byte_count(input) / (size_t)rows <= OPS_LONGEST_SHUFFLED &&
+           ops_byte_count(output) / (size_t)rows <= OPS_LONGEST_SHUFFLED;
+}
+
+static bool run_shuffle(ops_call *call, int dim)
+{
+    const ops_tensor *input = call->args[INPUT].tensor, *index = call->args[INDEX].tensor;
+    if (!check_data(call))
+        return false;
+    int64_t count = ops_element_count(index), indices[OPS_LONGEST_SHUFFLED];
+    int64_t run =
+        ops_shape_product(input, dim + 1, input->rank) * (int64_t)ops_dtype_size(input->dtype);
+    ops_cast(indices, OPS_INT64, index->data, index->dtype, count);
+    shuffle_job job = {call, {count * run, input->shape[dim] * run}};
+    for (int64_t i = 0; i < count * run; i++)
+        job.shuffle.sources[i] = (uint8_t)(indices[i / run] * run + i % run);
+    return ops_parallel_for(call, ops_shape_product(input, 0, dim), shuffle_range, &job);
+}
+
 static bool run(ops_call *call)
 {
     const ops_tensor *input = call->args[INPUT].tensor, *output = &call->outputs[0].tensor;
     int dim;
     if (!find_dim(call, &dim))
         return false;
+    if (suits_shuffle(input, output, dim))
+        return run_shuffle(call, dim);
     ops_slices slices;
     ops_slices_begin(&slices, output, input, call->args[INDEX].tensor, dim);
     for (int d = 0; d < output->rank; d++)

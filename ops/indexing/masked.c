@@ -1,5 +1,5 @@
 /* Replacing the elements at which a mask is set. */
-#include "ops/elementwise/where_loops.h"
+#include "ops/elementwise/choose.h"
 #include "ops/indexing/mask.h"
 #include "ops/indexing/put.h"
 #include "ops/shape/shape.h"
@@ -25,15 +25,8 @@ static bool check_value(ops_call *call)
 
 static bool run_fill(ops_call *call)
 {
-    const ops_tensor *output = &call->outputs[0].tensor;
-    ops_mapping mapping = {
-        .fn = OPS_PICK_LOOPS(ops_select_loops)->by_width[ops_dtype_width(output->dtype)],
-        .operand_count = 4,
-        .tensors = {output, call->args[MASK].tensor, call->args[VALUE].tensor,
-                    call->args[INPUT].tensor},
-        .dtypes = {output->dtype, OPS_BOOL, output->dtype, output->dtype},
-    };
-    return check_value(call) && ops_map(call, &mapping);
+    return check_value(call) && ops_choose(call, call->args[MASK].tensor, call->args[VALUE].tensor,
+                                           call->args[INPUT].tensor);
 }
 
 /* clang-format off */

@@ -1,5 +1,5 @@
+#include "ops/core/watch.h"
 #include "ops/indexing/put_loops.h"
-#include "ops/indexing/watch.h"
 
 enum {
     CHUNK = 1 << 20,
@@ -33,6 +33,15 @@ typedef struct {
     int64_t shares;
 } put_job;
 
+/* Values meet in one target only along an axis with no target stride. If there is just one such
+ * among the innermost three, every order of those keeps them in theirs. */
+static bool may_reorder(const ops_planes *planes)
+{
+    const ops_walk *outer = &planes->outer;
+    int shared = !planes->columns.strides[OPS_PUT_TO] + !planes->rows.strides[OPS_PUT_TO];
+    return shared + (outer->rank && !outer->axes[outer->rank - 1].strides[OPS_PUT_TO]) <= 1;
+}
+
 static bool put_shares(const void *context, int64_t begin, int64_t end, int worker)
 {
     (void)worker;
@@ -52,13 +61,15 @@ static bool put_shares(const void *context, int64_t begin, int64_t end, int work
     }
     for (int k = 0; k < OPS_MAX_OPERANDS; k++)
         area.start[k] = first ? first * whole->axes[job->cut].strides[k] : 0;
-    area.planes.columns = ops_walk_pop(walk);
-    area.planes.rows = ops_walk_pop(walk);
+    ops_set_planes_apart(&area.planes);
+    if (may_reorder(&area.planes))
+        ops_band_small_planes(&area.planes);
 
     ops_watch watch = {job->deadline};
-    for (int64_t at = 0, count = ops_planes_count(&area.planes); at < count; at += CHUNK)
+    int64_t chunk = area.planes.bands ? CHUNK / 64 : CHUNK;
+    for (int64_t at = 0, count = ops_planes_count(&area.planes); at < count; at += chunk)
         if ((at && ops_is_late(&watch, CHUNK)) ||
-            !ops_walk_planes(&area.planes, at, ops_min(at + CHUNK, count), job->loop, &area))
+            !ops_walk_planes(&area.planes, at, ops_min(at + chunk, count), job->loop, &area))
             return false;
     return true;
 }

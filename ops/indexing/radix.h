@@ -1,7 +1,7 @@
 /* A stable sort of keys that can stop once the lowest few are in order. */
 #pragma once
 
-#include "ops/indexing/watch.h"
+#include "ops/core/watch.h"
 
 typedef struct {
     uint64_t key;

@@ -2,7 +2,7 @@
 
 #include "ops/indexing/slices_loops.h"
 
-enum { CACHED_BYTES = 512 << 10, NARROWEST_STRIP = 256 };
+enum { CACHED_BYTES = 512 << 10, NARROWEST_STRIP = 256, LONG_RUN = 32 };
 
 typedef struct {
     const ops_slices *slices;
@@ -91,8 +91,10 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
     slices_job job;
     job.slices = slices;
     int64_t run = walk_runs(slices, &job.planes.outer);
-    ops_axis columns = job.planes.columns = ops_walk_pop(&job.planes.outer);
-    ops_axis rows = job.planes.rows = ops_walk_pop(&job.planes.outer);
+    ops_set_planes_apart(&job.planes);
+    if (run < LONG_RUN)
+        ops_band_small_planes(&job.planes);
+    ops_axis columns = job.planes.columns, rows = job.planes.rows;
     int64_t scale = slices->scale * (int64_t)ops_dtype_size(slices->dtype);
     job.take = (ops_take){
         .run = run,
@@ -101,6 +103,7 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
         .to_row = rows.strides[OPS_SLICE_TO],
         .from_row = rows.strides[OPS_SLICE_FROM],
         .index_row = rows.strides[OPS_SLICE_INDEX],
+        .to_column = columns.size > 1 ? columns.strides[OPS_SLICE_TO] : run,
         .from_column = columns.strides[OPS_SLICE_FROM],
         .index_column = columns.strides[OPS_SLICE_INDEX],
         .prefetch = columns.strides[OPS_SLICE_INDEX] && slices->limit * scale > CACHED_BYTES,

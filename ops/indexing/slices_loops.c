@@ -94,12 +94,40 @@ OPS_INLINE bool take_rows(char *to, const char *from, const char *index, ops_tak
     return true;
 }
 
+/* For bands of columns, where the result's runs are not adjacent. */
+OPS_INLINE bool take_apart(char *to, const char *from, const char *index, ops_take t, int64_t count,
+                           form f)
+{
+    if (t.index_column == 0) {
+        uint64_t at = load_index(index, f);
+        if (at >= t.limit)
+            return false;
+        from += at * t.scale;
+#pragma GCC unroll 4
+        for (; count > 0; count--, to += t.to_column, from += t.from_column)
+            copy_run(to, from, t.run, f);
+        return true;
+    }
+#pragma GCC unroll 2
+    for (; count > 0; count--, to += t.to_column, from += t.from_column, index += t.index_column) {
+        uint64_t at = load_index(index, f);
+        if (__builtin_expect(at >= t.limit, 0))
+            return false;
+        copy_run(to, from + at * t.scale, t.run, f);
+    }
+    return true;
+}
+
 /* Assigning what is already so tells the compiler, which then makes a loop for that case. */
 OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, int64_t rows,
                      int64_t columns, form f)
 {
     if (f.one_piece)
         t.run = f.piece;
+    for (; t.to_column != t.run && rows > 0;
+         rows--, to += t.to_row, from += t.from_row, index += t.index_row)
+        if (!take_apart(to, from, index, t, columns, f))
+            return false;
     if (t.prefetch)
         return take_rows(to, from, index, t, rows, columns, f);
     t.prefetch = false;

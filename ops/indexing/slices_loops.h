@@ -9,7 +9,7 @@ typedef struct {
     uint64_t limit;
     int64_t scale;
     int64_t to_row, from_row, index_row;
-    int64_t from_column, index_column;
+    int64_t to_column, from_column, index_column;
     bool prefetch; /* the source is too large for the cache */
 } ops_take;
 

@@ -4,7 +4,6 @@
 
 #include "ops/linalg/attention_loops.h"
 #include "ops/linalg/matrix.h"
-#include "ops/linalg/onednn.h"
 #include "ops/norm/loops.h"
 #include "ops/shape/shape.h"
 
@@ -212,7 +211,7 @@ static void turn_into_weights(ops_matrix scores, ops_dtype dtype)
     }
 }
 
-static bool attend(const attention *job, int64_t head, int64_t first, char *scratch)
+static void attend(const attention *job, int64_t head, int64_t first, char *scratch)
 {
     const ops_call *call = job->call;
     ops_dtype dtype = job->dtype;
@@ -224,13 +223,12 @@ static bool attend(const attention *job, int64_t head, int64_t first, char *scra
     ops_matrix output = ops_rows(matrix_at(job, job->output, head), dtype, first, job->block);
     ops_matrix scores = ops_dense_matrix(scratch, queries.rows, keys.rows);
     if (keys.rows) {
-        if (!ops_multiply(
-                &(ops_product){dtype, scores, queries, ops_transposed(keys), job->scale, OPS_ZERO}))
-            return false;
+        ops_multiply(
+            &(ops_product){dtype, scores, queries, ops_transposed(keys), job->scale, OPS_ZERO});
         apply_masks(job, scores, head, first);
         turn_into_weights(scores, dtype);
     }
-    return ops_multiply(&(ops_product){dtype, output, scores, values, OPS_ONE, OPS_ZERO});
+    ops_multiply(&(ops_product){dtype, output, scores, values, OPS_ONE, OPS_ZERO});
 }
 
 static bool attend_blocks(const void *context, int64_t begin, int64_t end, int worker)
@@ -238,8 +236,7 @@ static bool attend_blocks(const void *context, int64_t begin, int64_t end, int w
     const attention *job = context;
     char *scratch = ops_worker_scratch(job->call, 0, worker);
     for (int64_t item = begin; item < end; item++)
-        if (!attend(job, item / job->blocks, item % job->blocks * job->block, scratch))
-            return false;
+        attend(job, item / job->blocks, item % job->blocks * job->block, scratch);
     return true;
 }
 
@@ -252,7 +249,7 @@ static bool run(ops_call *call)
                          : 1 / sqrt((double)ops_max(size_of(call, QUERY, FEATURES), 1));
     job.blocks = ops_divide_up(size_of(call, QUERY, POSITIONS), job.block);
     int64_t heads = ops_shape_product(output, 0, output->rank - 2);
-    return ops_parallel_for(call, heads * job.blocks, attend_blocks, &job) || ops_fail_onednn(call);
+    return ops_parallel_for(call, heads * job.blocks, attend_blocks, &job);
 }
 
 /* clang-format off */

@@ -3,16 +3,18 @@
  * adds each to its patch of the output. */
 #include "ops/linalg/convolution.h"
 
+#include <string.h>
+
 #include "ops/core/arena.h"
-#include "ops/linalg/linalg_loops.h"
-#include "ops/linalg/onednn.h"
+#include "ops/linalg/matrix.h"
+#include "ops/linalg/patch_loops.h"
 
 /* The columns in hand are sized to stay in the cache, as far as a good product allows. */
 enum {
     CACHED_ELEMENTS = 1 << 16,
     MOST_ELEMENTS = 1 << 22,
     FEWEST_COLUMNS = 64,
-    MOST_COLUMNS = 512
+    MOST_COLUMNS = 2048
 };
 enum { TRANSPOSED_ROWS = 128 };
 
@@ -24,6 +26,19 @@ typedef struct {
     int64_t channels, width; /* of the columns in hand */
     int64_t parts;           /* items for each group of each image */
 } plan;
+
+static bool is_padded(const ops_convolution_job *job)
+{
+    const ops_convolution_dim *dims = job->shape.dims;
+    return dims[0].far_padding || dims[1].far_padding || dims[2].far_padding;
+}
+
+/* Whether the input is its own columns. */
+static bool is_pointwise(const ops_convolution_job *job)
+{
+    return ops_tap_count(job) == 1 && !is_padded(job) && ops_is_row_major(&job->input) &&
+           ops_position_count(job) == ops_shape_product(&job->input, 2, OPS_IMAGE_RANK);
+}
 
 static plan plan_for(ops_call *call, const ops_convolution_job *job)
 {
@@ -58,30 +73,6 @@ double ops_columns_cost(const ops_convolution_job *job)
            (copying + ops_product_cost(job->weight.dtype));
 }
 
-/* Where in a channel of `image` one tap falls, for `count` positions from `first`. */
-static void find_offsets(int64_t *offsets, const plan *p, const ops_tensor *image, int64_t tap,
-                         int64_t first, int64_t count)
-{
-    const ops_convolution_dim *dims = p->job->shape.dims;
-    int64_t position[OPS_SPATIAL_DIMS], shift[OPS_SPATIAL_DIMS];
-    for (int dim = OPS_SPATIAL_DIMS - 1; dim >= 0; dim--) {
-        position[dim] = first % dims[dim].out;
-        first /= dims[dim].out;
-        shift[dim] = tap % dims[dim].kernel * dims[dim].dilation - dims[dim].padding;
-        tap /= dims[dim].kernel;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        offsets[i] = 0;
-        for (int dim = 0; dim < OPS_SPATIAL_DIMS && offsets[i] != OPS_IN_PADDING; dim++) {
-            int64_t at = position[dim] * dims[dim].stride + shift[dim];
-            bool inside = at >= 0 && at < dims[dim].in;
-            offsets[i] = inside ? offsets[i] + at * image->strides[2 + dim] : OPS_IN_PADDING;
-        }
-        for (int dim = OPS_SPATIAL_DIMS - 1; dim >= 0 && ++position[dim] == dims[dim].out; dim--)
-            position[dim] = 0;
-    }
-}
-
 /* One group of one image of a dense tensor, with a row for each channel. */
 static ops_matrix group_of(const plan *p, const ops_tensor *images, int64_t index)
 {
@@ -103,34 +94,108 @@ static ops_matrix weights_of(const plan *p, int64_t index)
                     shape->out_channels);
 }
 
-/* Copies patches of `channels` into `columns`, or adds the columns to them. */
-static void move_patches(const plan *p, ops_matrix columns, ops_matrix channels, int64_t first)
+/* ---- Patches ---- */
+
+enum { DEPTH, HEIGHT, WIDTH };
+enum { POSITION = OPS_SPATIAL_DIMS }; /* the walk's operands are the three coordinates, and this */
+
+typedef struct {
+    const plan *p;
+    ops_matrix columns, channels;
+    int64_t first; /* the position of the first column */
+} patch_job;
+
+/* Those of some positions along a dim at which one tap falls inside the image. */
+typedef struct {
+    int64_t skipped, count;
+    int64_t start; /* where it falls at the first of them */
+} span;
+
+static span span_inside(const ops_convolution_dim *dim, int64_t tap, int64_t first, int64_t count)
 {
-    const ops_typed_linalg_loops *loops = ops_linalg_loops_for(p->dtype);
-    const ops_tensor *images = p->job->transposed ? &p->job->output : &p->job->input;
-    int64_t offsets[MOST_COLUMNS];
-    for (int64_t tap = 0; tap < p->taps; tap++) {
-        find_offsets(offsets, p, images, tap, first, columns.columns);
-        for (int64_t channel = 0; channel < channels.rows; channel++) {
-            char *row = ops_rows(columns, p->dtype, channel * p->taps + tap, 1).data;
-            char *plane = ops_rows(channels, p->dtype, channel, 1).data;
-            if (p->job->transposed)
-                loops->scatter_add(plane, row, offsets, columns.columns);
-            else
-                loops->gather(row, plane, offsets, columns.columns);
-        }
+    int64_t start = first * dim->stride + tap * dim->dilation - dim->padding;
+    int64_t skipped = start < 0 ? ops_divide_up(-start, dim->stride) : 0;
+    if (start + (count - 1) * dim->stride >= dim->in)
+        count = start < dim->in ? ops_divide_up(dim->in - start, dim->stride) : 0;
+    return skipped < count ? (span){skipped, count - skipped, start + skipped * dim->stride}
+                           : (span){0};
+}
+
+static void move_tap(const patch_job *job, int64_t tap, int64_t position, const span *spans)
+{
+    const plan *p = job->p;
+    const ops_convolution_dim *dims = p->job->shape.dims;
+    const int64_t *strides = (p->job->transposed ? &p->job->output : &p->job->input)->strides + 2;
+    int64_t size = (int64_t)ops_dtype_size(p->dtype), pixel = 0, steps[OPS_SPATIAL_DIMS];
+    for (int dim = DEPTH; dim <= WIDTH; dim++) {
+        pixel += spans[dim].start * strides[dim];
+        steps[dim] = spans[dim].count > 1 ? dims[dim].stride * strides[dim] * size : 0;
+    }
+    int64_t rows = spans[HEIGHT].count, columns = spans[WIDTH].count, line = dims[WIDTH].out * size;
+    position += spans[HEIGHT].skipped * dims[WIDTH].out + spans[WIDTH].skipped - job->first;
+    ops_rectangle to_image = {rows, columns, steps[HEIGHT], steps[WIDTH], line, size};
+    ops_rectangle to_columns = {rows, columns, line, size, steps[HEIGHT], steps[WIDTH]};
+    for (int64_t channel = 0; channel < job->channels.rows; channel++) {
+        char *row =
+            ops_rows(job->columns, p->dtype, channel * p->taps + tap, 1).data + position * size;
+        char *image = ops_rows(job->channels, p->dtype, channel, 1).data + pixel * size;
+        if (p->job->transposed)
+            OPS_PICK_LOOPS(ops_patch_loops)->add[p->dtype](image, row, &to_image);
+        else
+            ops_copy_rectangle(row, image, p->dtype, &to_columns);
     }
 }
+
+static bool move_rectangle(const void *context, const int64_t *at, int64_t rows, int64_t columns)
+{
+    const patch_job *job = context;
+    const ops_convolution_dim *dims = job->p->job->shape.dims;
+    span spans[OPS_SPATIAL_DIMS];
+    for (int64_t z = 0, tap = 0; z < dims[DEPTH].kernel; z++) {
+        spans[DEPTH] = span_inside(&dims[DEPTH], z, at[DEPTH], 1);
+        for (int64_t y = 0; y < dims[HEIGHT].kernel; y++) {
+            spans[HEIGHT] = span_inside(&dims[HEIGHT], y, at[HEIGHT], rows);
+            for (int64_t x = 0; x < dims[WIDTH].kernel; x++, tap++) {
+                spans[WIDTH] = span_inside(&dims[WIDTH], x, at[WIDTH], columns);
+                if (spans[DEPTH].count && spans[HEIGHT].count && spans[WIDTH].count)
+                    move_tap(job, tap, at[POSITION], spans);
+            }
+        }
+    }
+    return true;
+}
+
+/* Copies patches of `channels` into `columns`, or adds the columns to them, but for the padding. */
+static void move_patches(const plan *p, ops_matrix columns, ops_matrix channels, int64_t first)
+{
+    const ops_convolution_dim *dims = p->job->shape.dims;
+    int64_t height = dims[HEIGHT].out, width = dims[WIDTH].out;
+    ops_planes positions = {{1, {{dims[DEPTH].out, {1, 0, 0, height * width}}}},
+                            .rows = {height, {0, 1, 0, width}},
+                            .columns = {width, {0, 0, 1, 1}}};
+    ops_walk_planes(&positions, first, first + columns.columns, move_rectangle,
+                    &(patch_job){p, columns, channels, first});
+}
+
+/* ---- Running ---- */
 
 static bool convolve(const plan *p, int64_t index, int64_t part, char *scratch)
 {
     const ops_convolution_job *job = p->job;
+    ops_matrix input = group_of(p, &job->input, index);
     ops_product product = {p->dtype, .a = weights_of(p, index), .alpha = OPS_ONE};
     product.beta = job->bias ? OPS_ONE : OPS_ZERO;
     product.c = ops_columns(group_of(p, &job->output, index), p->dtype, part * p->width, p->width);
-    product.b = ops_dense_matrix(scratch, product.a.columns, product.c.columns);
-    move_patches(p, product.b, group_of(p, &job->input, index), part * p->width);
-    return ops_multiply(&product);
+    if (is_pointwise(job)) {
+        product.b = ops_columns(input, p->dtype, part * p->width, p->width);
+    } else {
+        product.b = ops_dense_matrix(scratch, product.a.columns, product.c.columns);
+        if (is_padded(job))
+            memset(scratch, 0, (size_t)scratch_for(p));
+        move_patches(p, product.b, input, part * p->width);
+    }
+    ops_multiply(&product);
+    return true;
 }
 
 static bool convolve_transposed(const plan *p, int64_t index, int64_t part, char *scratch)
@@ -142,12 +207,12 @@ static bool convolve_transposed(const plan *p, int64_t index, int64_t part, char
     ops_product product = {p->dtype, .alpha = OPS_ONE, .beta = OPS_ZERO};
     product.a = ops_rows(ops_transposed(weights_of(p, index)), p->dtype, channel * p->taps,
                          p->channels * p->taps);
-    ops_error late;
     for (int64_t first = 0; first < p->positions; first += p->width) {
         product.b = ops_columns(input, p->dtype, first, p->width);
         product.c = ops_dense_matrix(scratch, product.a.rows, product.b.columns);
-        if ((first && !ops_check_deadline(p->call->deadline, &late)) || !ops_multiply(&product))
+        if (first && ops_has_passed(p->call->deadline))
             return false;
+        ops_multiply(&product);
         move_patches(p, product.c, output, first);
     }
     return true;
@@ -180,6 +245,5 @@ bool ops_convolve_by_columns(ops_call *call, const ops_convolution_job *job)
     plan p = plan_for(call, job);
     int64_t cost = (int64_t)__builtin_fmin(ops_columns_cost(job), (double)OPS_MAX_BYTES);
     int64_t count = job->shape.batch * job->shape.groups * p.parts;
-    return (start_output(call, job) && ops_parallel_part(call, cost, count, convolve_parts, &p)) ||
-           ops_fail_onednn(call);
+    return start_output(call, job) && ops_parallel_part(call, cost, count, convolve_parts, &p);
 }

@@ -1,20 +1,15 @@
 #include "ops/linalg/matrix.h"
 
-#include "ops/linalg/linalg_loops.h"
-#include "ops/linalg/onednn.h"
+#include "ops/linalg/multiply_loops.h"
 
-enum {
-    SMALL_PRODUCT = 512,   /* multiply-adds that a plain loop does before sgemm has started */
-    LARGEST_TILE = 1 << 29 /* multiply-adds between looks at the deadline */
-};
+enum { LARGEST_TILE = 1 << 29 }; /* multiply-adds between looks at the deadline */
 
-/* Whether it is what BLAS calls row-major. */
 static bool has_dense_rows(ops_matrix m)
 {
-    return (m.columns == 1 || m.column_stride == 1) && (m.rows == 1 || m.row_stride >= m.columns);
+    return m.columns == 1 || m.column_stride == 1;
 }
 
-static bool suits_blas(ops_matrix m)
+static bool has_dense_lines(ops_matrix m)
 {
     return has_dense_rows(m) || has_dense_rows(ops_transposed(m));
 }
@@ -22,16 +17,10 @@ static bool suits_blas(ops_matrix m)
 void ops_read_matrices_as(ops_call *call, int arg, ops_dtype dtype)
 {
     const ops_tensor *tensor = call->args[arg].tensor;
-    bool in_place = tensor->rank < 2 ? ops_is_row_major(tensor) : suits_blas(ops_matrix_of(tensor));
+    bool in_place =
+        tensor->rank < 2 ? ops_is_row_major(tensor) : has_dense_lines(ops_matrix_of(tensor));
     if (tensor->dtype != dtype || !in_place)
         ops_read_as(call, arg, dtype);
-}
-
-static int64_t leading_dimension(ops_matrix m)
-{
-    if (!has_dense_rows(m))
-        m = ops_transposed(m);
-    return m.rows == 1 ? m.columns : m.row_stride;
 }
 
 static int64_t multiply_adds(int64_t rows, int64_t columns, int64_t depth)
@@ -39,30 +28,24 @@ static int64_t multiply_adds(int64_t rows, int64_t columns, int64_t depth)
     return ops_saturating_mul(ops_saturating_mul(rows, columns), depth);
 }
 
-bool ops_multiply(const ops_product *product)
+static ops_multiply_fn *choose_loop(const ops_product *p)
 {
-    ops_product p = *product;
-    if (!has_dense_rows(p.c)) {
-        p.c = ops_transposed(product->c);
-        p.a = ops_transposed(product->b);
-        p.b = ops_transposed(product->a);
-    }
-    if (p.dtype != OPS_FLOAT32 ||
-        multiply_adds(p.c.rows, p.c.columns, p.a.columns) <= SMALL_PRODUCT) {
-        ops_linalg_loops_for(p.dtype)->multiply(&p);
-        return true;
-    }
-    const ops_onednn *onednn = ops_load_onednn();
-    return onednn &&
-           onednn->sgemm(!has_dense_rows(p.a), !has_dense_rows(p.b), p.c.rows, p.c.columns,
-                         p.a.columns, (float)ops_scalar_real(p.alpha), (const float *)p.a.data,
-                         leading_dimension(p.a), (const float *)p.b.data, leading_dimension(p.b),
-                         (float)ops_scalar_real(p.beta), (float *)p.c.data, leading_dimension(p.c));
+    enum { THIN = 4, DEEP = 32 };
+    const ops_multipliers *loops = &OPS_PICK_LOOPS(ops_multiply_loops)->of[p->dtype];
+    bool suits_dots = ops_min(p->c.rows, p->c.columns) <= THIN && p->a.columns >= DEEP &&
+                      has_dense_rows(p->a) && has_dense_rows(ops_transposed(p->b));
+    return suits_dots ? loops->by_dots : loops->by_tiles;
+}
+
+void ops_multiply(const ops_product *product)
+{
+    choose_loop(product)(product);
 }
 
 typedef struct {
     const ops_product *product;
     const ops_walk *batch;
+    ops_multiply_fn *loop; /* chosen for the whole, so that threads change no sum */
     int64_t rows, columns; /* of a tile */
     int64_t down, across;  /* tiles in a product */
 } tiling;
@@ -88,8 +71,7 @@ static bool multiply_tiles(const void *job, int64_t begin, int64_t end, int work
         part.c.data += cursor.offsets[OPS_PRODUCT_C];
         part.a.data += cursor.offsets[OPS_PRODUCT_A];
         part.b.data += cursor.offsets[OPS_PRODUCT_B];
-        if (!ops_multiply(&part))
-            return false;
+        tiles->loop(&part);
         if (++tile == each) {
             tile = 0;
             ops_cursor_next(&cursor, tiles->batch);
@@ -109,7 +91,7 @@ bool ops_multiply_batch(ops_call *call, const ops_product *product, const ops_wa
 {
     const ops_matrix *c = &product->c;
     int64_t count = ops_walk_count(batch);
-    tiling tiles = {product, batch, c->rows, c->columns, 1, 1};
+    tiling tiles = {product, batch, choose_loop(product), c->rows, c->columns, 1, 1};
     while (tiles.rows * tiles.columns > 1 &&
            (count * tiles.down * tiles.across < call->threads ||
             multiply_adds(tiles.rows, tiles.columns, product->a.columns) > LARGEST_TILE)) {
@@ -120,6 +102,5 @@ bool ops_multiply_batch(ops_call *call, const ops_product *product, const ops_wa
         tiles.down = ops_divide_up(c->rows, tiles.rows);
         tiles.across = ops_divide_up(c->columns, tiles.columns);
     }
-    return ops_parallel_for(call, count * tiles.down * tiles.across, multiply_tiles, &tiles) ||
-           ops_fail_onednn(call);
+    return ops_parallel_for(call, count * tiles.down * tiles.across, multiply_tiles, &tiles);
 }

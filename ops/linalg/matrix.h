@@ -32,7 +32,7 @@ static inline ops_dtype ops_product_dtype(ops_dtype dtype)
 /* Nanoseconds for one multiply-add in a large product. */
 static inline double ops_product_cost(ops_dtype dtype)
 {
-    return dtype == OPS_FLOAT32 ? 0.04 : dtype == OPS_INT64 ? 0.5 : 0.15;
+    return dtype == OPS_FLOAT32 ? 0.04 : dtype == OPS_INT64 ? 0.5 : 0.1;
 }
 
 /* The size of the dim that is `back` before the last, as broadcasting sees it. */
@@ -72,11 +72,19 @@ static inline ops_matrix ops_columns(ops_matrix m, ops_dtype dtype, int64_t firs
     return ops_transposed(ops_rows(ops_transposed(m), dtype, first, count));
 }
 
-/* Has `run` find this argument in `dtype`, and with matrices that oneDNN can read in place. */
+/* The same sums, as the transpose of c from those of b and a. */
+static inline ops_product ops_transposed_product(const ops_product *p)
+{
+    return (ops_product){
+        p->dtype, ops_transposed(p->c), ops_transposed(p->b), ops_transposed(p->a), p->alpha,
+        p->beta};
+}
+
+/* Has `run` find this argument in `dtype`, and with matrices whose rows or columns are dense. */
 void ops_read_matrices_as(ops_call *call, int arg, ops_dtype dtype);
 
-/* On the calling thread. After a failure, see ops_fail_onednn. */
-bool ops_multiply(const ops_product *product);
+/* On the calling thread. */
+void ops_multiply(const ops_product *product);
 
 /* Operands of a walk over a batch of products. Its strides are in bytes. */
 enum { OPS_PRODUCT_C, OPS_PRODUCT_A, OPS_PRODUCT_B };

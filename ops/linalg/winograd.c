@@ -160,8 +160,7 @@ static bool convolve_panel(const plan *p, const block *b, int64_t channel)
         product.a = ops_dense_matrix(b->patches + point * point_stride(p, ins), b->count, ins);
         product.b = ops_dense_matrix(weights + point * ins * width, ins, width);
         product.c = ops_dense_matrix(b->sums + point * point_stride(p, PANEL), b->count, width);
-        if (!ops_multiply(&product))
-            return false;
+        ops_multiply(&product);
     }
     const float *bias = job->bias ? (const float *)job->bias->data + channel : zeros;
     for (int64_t i = 0; i < b->count; i++) {

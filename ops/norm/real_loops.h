@@ -1,8 +1,8 @@
 /* Defines the ops_norm_loops named TABLE, for `real`. */
 #pragma once
 
+#include "ops/core/loop_hints.h"
 #include "ops/elementwise/exponential.h"
-#include "ops/elementwise/loop_hints.h"
 #include "ops/norm/loops.h"
 #include "ops/reduce/row_fold.h"
 

@@ -19,59 +19,6 @@ static int set_width(int threads)
     return earlier;
 }
 
-/* ---- Products ---- */
-
-/* sgemm works on strips of b. It would prefetch far past the end of a panel of more than three. */
-enum { STRIP = 16, PANEL_FLOATS = 1 << 14 };
-
-/* With AVX2, sgemm leaves the factors of a product that is not large where they are. If b's rows
- * are not aligned it copies them again for every few rows of a, with a stray prefetch that can cost
- * a page walk each time and double the total. If they are far apart, they evict one another. */
-static bool gains_from_panels(int64_t m, int64_t n, int64_t k, const float *b, int64_t ldb)
-{
-    bool unaligned = (uintptr_t)b % 32 != 0 || ldb % 8 != 0, far_apart = ldb % 512 == 0;
-    bool fits = n >= STRIP && k * 2 * STRIP <= PANEL_FLOATS;
-    bool left_in_place = m * n <= 263 * (m + n); /* oneDNN's own rule */
-    return ((unaligned && m >= 32) || (far_apart && m >= 128)) && fits && left_in_place &&
-           dnnl_get_effective_cpu_isa() == dnnl_cpu_isa_avx2;
-}
-
-/* Goes through an aligned copy of some columns of b at a time. Each sum keeps its order. */
-static dnnl_status_t sgemm_by_panels(char form_of_a, int64_t m, int64_t n, int64_t k, float alpha,
-                                     const float *a, int64_t lda, const float *b, int64_t ldb,
-                                     float beta, float *c, int64_t ldc)
-{
-    _Alignas(64) float panel[PANEL_FLOATS];
-    int64_t widest = k * 3 * STRIP <= PANEL_FLOATS ? 3 * STRIP : 2 * STRIP;
-    dnnl_status_t status = dnnl_success;
-    for (int64_t first = 0, count; first < n && status == dnnl_success; first += count) {
-        count = n - first < widest ? n - first : widest;
-        /* A lone last column would be summed as a vector's product is. */
-        if (first + count == n - 1)
-            count -= STRIP;
-        int64_t stride = (count + STRIP - 1) / STRIP * STRIP;
-        for (int64_t row = 0; row < k; row++)
-            memcpy(panel + row * stride, b + row * ldb + first, (size_t)count * sizeof *b);
-        status = dnnl_sgemm(form_of_a, 'N', m, count, k, alpha, a, lda, panel, stride, beta,
-                            c + first, ldc);
-    }
-    return status;
-}
-
-static bool sgemm(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, float alpha,
-                  const float *a, int64_t lda, const float *b, int64_t ldb, float beta, float *c,
-                  int64_t ldc)
-{
-    int width = set_width(1);
-    char form_of_a = transpose_a ? 'T' : 'N', form_of_b = transpose_b ? 'T' : 'N';
-    dnnl_status_t status =
-        !transpose_b && gains_from_panels(m, n, k, b, ldb)
-            ? sgemm_by_panels(form_of_a, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
-            : dnnl_sgemm(form_of_a, form_of_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
-    set_width(width);
-    return status == dnnl_success;
-}
-
 /* ---- Compiling ---- */
 
 /* Most of oneDNN's fast code is for two spatial dims, so a trivial third is left out. */
@@ -257,7 +204,7 @@ static bool pack(const ops_onednn_kernel *kernel, const ops_tensor *weight, void
 
 const ops_onednn *ops_onednn_start(void)
 {
-    static const ops_onednn module = {sgemm, compile, convolve, destroy, pack, same_layout};
+    static const ops_onednn module = {compile, convolve, destroy, pack, same_layout};
     /* An environment variable could otherwise let oneDNN compute in bfloat16. */
     dnnl_set_default_fpmath_mode(dnnl_fpmath_mode_strict);
     dnnl_set_primitive_cache_capacity(CACHED_KERNELS);

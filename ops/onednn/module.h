@@ -37,11 +37,6 @@ typedef struct {
 } ops_onednn_buffers;
 
 typedef struct {
-    /* Row-major BLAS sgemm, on the calling thread alone. */
-    bool (*sgemm)(bool transpose_a, bool transpose_b, int64_t m, int64_t n, int64_t k, float alpha,
-                  const float *a, int64_t lda, const float *b, int64_t ldb, float beta, float *c,
-                  int64_t ldc);
-
     /* False if oneDNN has no fast code for it. With no `layout`, oneDNN chooses one. */
     bool (*compile)(ops_onednn_kernel *kernel, const ops_convolution *shape, int threads,
                     const ops_onednn_layout *layout);

@@ -186,6 +186,56 @@ static void halve_float32(ops_candidates out, ops_candidates in, const ops_conte
     }
 }
 #define contest_FLOAT32 halve_float32
+
+/* Four adjacent taps of eight windows, as a vector for each tap. */
+OPS_INLINE void load_taps(__m256 taps[4], const float *at, int64_t stride)
+{
+    __m256 rows[4];
+    for (int i = 0; i < 4; i++)
+        rows[i] = _mm256_loadu2_m128(at + (i + 4) * stride, at + i * stride);
+    __m256 pairs[] = {_mm256_unpacklo_ps(rows[0], rows[1]), _mm256_unpacklo_ps(rows[2], rows[3]),
+                      _mm256_unpackhi_ps(rows[0], rows[1]), _mm256_unpackhi_ps(rows[2], rows[3])};
+    for (int i = 0; i < 4; i += 2) {
+        taps[i] = _mm256_shuffle_ps(pairs[i], pairs[i + 1], 0x44);
+        taps[i + 1] = _mm256_shuffle_ps(pairs[i], pairs[i + 1], 0xEE);
+    }
+}
+
+OPS_INLINE void pool_eights(float *out, const float *in, int64_t count, int kernel, int64_t stride)
+{
+    for (int64_t next = 0; next < count; next += 8) {
+        int64_t i = ops_min(next, count - 8);
+        __m256 taps[4];
+        load_taps(taps, in + i * stride, stride);
+        __m256 best = taps[0];
+        for (int tap = 1; tap < kernel; tap++) {
+            if (tap == 4)
+                load_taps(taps, in + i * stride + kernel - 4, stride);
+            best = winners(best, taps[tap < 4 ? tap : tap - (kernel - 4)]);
+        }
+        _mm256_storeu_ps(out + i, best);
+    }
+}
+
+/* At an odd stride, passes over pairs would mostly find winners that no window wants. */
+static bool pool_float32(void *out, const void *in, int64_t count, int64_t kernel, int64_t stride)
+{
+    if (stride < 3 || stride % 2 == 0 || kernel < 3 || kernel > 7 || count <= 8)
+        return false;
+    if (kernel == 3) { /* the last window has no fourth tap to load */
+        pool_eights(out, in, --count, 3, stride);
+        scan_FLOAT32((float *)out + count, NULL, (const float *)in + count * stride, 3, 1);
+        return true;
+    }
+    kernel == 4   ? pool_eights(out, in, count, 4, stride)
+    : kernel == 5 ? pool_eights(out, in, count, 5, stride)
+    : kernel == 6 ? pool_eights(out, in, count, 6, stride)
+                  : pool_eights(out, in, count, 7, stride);
+    return true;
+}
+#define AT_ONCE(dtype) ((dtype) == OPS_FLOAT32 ? pool_float32 : NULL)
+#else
+#define AT_ONCE(dtype) NULL
 #endif
 
 static void count_up(int32_t *positions, int32_t count)
@@ -194,6 +244,7 @@ static void count_up(int32_t *positions, int32_t count)
         positions[i] = i;
 }
 
-#define ENTRY(name, type, rule) [OPS_##name] = {contest_##name, positions_##name, scan_##name},
+#define ENTRY(name, type, rule) \
+    [OPS_##name] = {contest_##name, positions_##name, scan_##name, AT_ONCE(OPS_##name)},
 
 const ops_max_table OPS_LOOPS(ops_max_pool_loops) = {{EACH_DTYPE(ENTRY)}, count_up};

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/indexing/watch.h"
+#include "ops/core/watch.h"
 #include "ops/pooling/resample_loops.h"
 #include "ops/shape/shape.h"
 
@@ -36,10 +36,10 @@ static ops_dtype working_dtype(const ops_resampling *resampling, ops_dtype dtype
 /* Many small images are resampled as one row each, since short rows cost more than their pixels. */
 static bool merges_dims(const ops_tensor *input, const ops_resampling *resampling)
 {
-    enum { SHORT_ROW = 20, FEW_ROWS = 64, MANY_IMAGES = 16 };
+    enum { SHORT_ROW = 20, SMALL_IMAGE = 4096, MANY_IMAGES = 16 };
     const ops_resampled_dim *dims = resampling->dims;
     return (resampling->copies || input->dtype != OPS_UINT8) && dims[WIDTH].to <= SHORT_ROW &&
-           dims[DEPTH].to * dims[HEIGHT].to <= FEW_ROWS &&
+           dims[DEPTH].to * dims[HEIGHT].to <= SMALL_IMAGE / dims[WIDTH].to &&
            dims[DEPTH].taps * dims[HEIGHT].taps * dims[WIDTH].taps <= OPS_MOST_TAPS &&
            ops_shape_product(input, 0, 2) >= MANY_IMAGES;
 }
@@ -268,10 +268,25 @@ static row_buffers find_buffers(const resample_job *job, int worker)
     return buffers;
 }
 
+/* Does what it can of some merged images, and returns where it stopped. */
+static int64_t fill_abreast(const resample_job *job, int64_t begin, int64_t end)
+{
+    if (!job->unmerged || job->row.taps != 4 || job->row.channels != 1 || job->stored != job->dtype)
+        return begin;
+    int64_t size = (int64_t)ops_dtype_size(job->dtype);
+    char *output = job->call->outputs[0].tensor.data, *input = job->call->args[INPUT].tensor->data;
+    for (; begin + OPS_ROWS_ABREAST <= end; begin += OPS_ROWS_ABREAST)
+        job->loops->weigh_rows[job->dtype](output + begin * job->out_length * size,
+                                           input + begin * job->in_length * size, job->in_length,
+                                           &job->row);
+    return begin;
+}
+
 static bool fill_rows(const void *context, int64_t begin, int64_t end, int worker)
 {
     const resample_job *job = context;
     const ops_resampled_dim *dims = job->resampling->dims;
+    begin = fill_abreast(job, begin, end);
     ops_walk rows = {3, {{INT64_MAX}, {dims[DEPTH].to}, {dims[HEIGHT].to}}};
     ops_cursor cursor;
     ops_cursor_seek(&cursor, &rows, begin);

@@ -63,6 +63,24 @@ DEFINE_COPY(uint64_t)
             weigh_pixels_##T(to, from, *row, 4, row->channels);                                    \
     }                                                                                              \
                                                                                                    \
+    static void weigh_rows_##T(void *out, const void *in, int64_t from_length,                     \
+                               const ops_row_taps *row)                                            \
+    {                                                                                              \
+        T *restrict to = out;                                                                      \
+        const int64_t count = row->count, *at = row->offsets;                                      \
+        const T *weight = row->weights;                                                            \
+        for (int64_t x = 0; x < count; x++, at += 4, weight += 4) {                                \
+            T sums[OPS_ROWS_ABREAST];                                                              \
+            for (int i = 0; i < OPS_ROWS_ABREAST; i++) {                                           \
+                const T *from = (const T *)in + i * from_length;                                   \
+                sums[i] = from[at[0]] * weight[0] + from[at[1]] * weight[1] +                      \
+                          from[at[2]] * weight[2] + from[at[3]] * weight[3];                       \
+            }                                                                                      \
+            for (int i = 0; i < OPS_ROWS_ABREAST; i++)                                             \
+                to[i * count + x] = sums[i];                                                       \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
     static void blend_##T(void *to, const void *const *from, const double *wide_weights, int taps, \
                           int64_t length)                                                          \
     {                                                                                              \
@@ -92,6 +110,7 @@ static void round_to_bytes(float *values, int64_t count)
 const ops_resample_table OPS_LOOPS(ops_resample_loops) = {
     .copy = {copy_uint8_t, copy_uint16_t, copy_uint32_t, copy_uint64_t},
     .weigh = {[OPS_FLOAT32] = weigh_float, [OPS_FLOAT64] = weigh_double},
+    .weigh_rows = {[OPS_FLOAT32] = weigh_rows_float, [OPS_FLOAT64] = weigh_rows_double},
     .blend = {[OPS_FLOAT32] = blend_float, [OPS_FLOAT64] = blend_double},
     .round_to_bytes = round_to_bytes,
 };

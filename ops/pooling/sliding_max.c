@@ -91,6 +91,9 @@ void ops_slide_max(const ops_sliding_max *slide, ops_candidates out, ops_candida
                    int64_t count)
 {
     window w = {slide->kernel, slide->stride, slide->dilation};
+    if (slide->loops->at_once && !in.positions && w.dilation == 1 &&
+        slide->loops->at_once(out.values, in.values, count, w.kernel, w.stride))
+        return;
     for (int buffer = 1; !is_last(w); buffer = buffer % 2 + 1) {
         window next = halved(w);
         ops_candidates pairs = at(slide, buffer * slide->capacity);

@@ -1,8 +1,8 @@
 /* The loops of an ops_fold that finds where each center first is. */
 #pragma once
 
+#include "ops/core/loop_hints.h"
 #include "ops/core/tensor.h"
-#include "ops/elementwise/loop_hints.h"
 #include "ops/reduce/loops.h"
 
 /* `bits` is the unsigned type of the element's size, so that masks need no packing. */

@@ -69,34 +69,17 @@
 
 /* `kind` names the totals, which several folds share. */
 #define DEFINE_FOLD(...) DEFINE_FOLD_WITH(DEFINE_COLUMNS_IN_RUNS, __VA_ARGS__)
-#define DEFINE_FOLD_WITH(DEFINE_COLUMNS, name, element, element_dtype, kind, total, total_dtype,   \
-                         identity, term, combine)                                                  \
-    DEFINE_COLUMNS(name, element, total, term, combine)                                            \
-    OPS_DEFINE_ROW_FOLD(name##_row, element, total, identity, term, combine)                       \
-    /* Rows shorter than a vector are folded side by side. */                                      \
-    static void name##_short_rows(total *restrict totals, const ops_block *block)                  \
-    {                                                                                              \
-        const element *in = block->data, *centers __attribute__((unused)) = block->centers;        \
-        int64_t count = block->count, stride = block->stride;                                      \
-        element partials[OPS_TILE];                                                                \
-        for (int64_t k = 0; k < count; k++)                                                        \
-            partials[k] = identity;                                                                \
-        for (int64_t i = 0; i < block->length; i++)                                                \
-            for (int64_t k = 0; k < count; k++)                                                    \
-                OPS_FOLD_IN(partials[k], term(in[k * stride + i], centers[k]), combine);           \
-        for (int64_t k = 0; k < count; k++)                                                        \
-            OPS_FOLD_IN(totals[k], partials[k], combine);                                          \
-    }                                                                                              \
-    static void name##_rows(void *restrict data, const ops_block *block)                           \
-    {                                                                                              \
-        total *totals = data;                                                                      \
-        const element *in = block->data, *centers = block->centers;                                \
-        int64_t length = block->length;                                                            \
-        if (ops_dtype_in(element_dtype, OPS_FLOATS) && length * sizeof *in < OPS_FOLD_GROUP)       \
-            name##_short_rows(totals, block);                                                      \
-        else                                                                                       \
-            for (int64_t k = 0; k < block->count; k++, in += block->stride)                        \
-                OPS_FOLD_IN(totals[k], name##_row(in, length, centers ? centers[k] : 0), combine); \
-    }                                                                                              \
-    static const ops_fold name = {element_dtype, total_dtype,    kind##_start,                     \
+#define DEFINE_FOLD_WITH(DEFINE_COLUMNS, name, element, element_dtype, kind, total, total_dtype, \
+                         identity, term, combine)                                                \
+    DEFINE_COLUMNS(name, element, total, term, combine)                                          \
+    OPS_DEFINE_ROW_FOLD(name##_row, element, total, identity, term, combine)                     \
+    static void name##_rows(void *restrict data, const ops_block *block)                         \
+    {                                                                                            \
+        total *totals = data;                                                                    \
+        const element *in = block->data, *centers = block->centers;                              \
+        for (int64_t k = 0; k < block->count; k++, in += block->stride)                          \
+            OPS_FOLD_IN(totals[k], name##_row(in, block->length, centers ? centers[k] : 0),      \
+                        combine);                                                                \
+    }                                                                                            \
+    static const ops_fold name = {element_dtype, total_dtype,    kind##_start,                   \
                                   name##_rows,   name##_columns, kind##_merge};

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/core/copy_loops.h"
+
 /* How the work is cut follows from the shapes alone, so threads never change a result. */
 enum {
     ROW_TILE_ELEMENTS = 1 << 13, /* a second pass over a tile of rows finds it in the cache */
@@ -9,6 +11,7 @@ enum {
     PART_ELEMENTS = 1 << 17,
     MAX_PARTS = 64,
     JOINED_ROWS = 16,
+    SHORT_ROW = 7,
     NARROW = OPS_TILE / JOINED_ROWS,
     STAGE_BYTES = 1 << 14, /* for elements on their way to another dtype */
 };
@@ -82,10 +85,30 @@ static void fold_narrow(const ops_fold *fold, ops_block block, void *totals)
     fold->columns(totals, &block);
 }
 
+/* Short rows would too, so they are turned into columns. */
+static void fold_short_rows(const ops_fold *fold, ops_block block, void *totals)
+{
+    enum { BAND = 256 };
+    _Alignas(64) double turned[SHORT_ROW * BAND];
+    int64_t size = (int64_t)ops_dtype_size(fold->element);
+    for (int64_t k = 0; k < block.count; k += BAND) {
+        int64_t count = ops_min(BAND, block.count - k);
+        ops_copy_rectangle(
+            turned, advance(block.data, fold->element, k * block.stride), fold->element,
+            &(ops_rectangle){block.length, count, count * size, size, size, block.stride * size});
+        fold->columns((void *)advance(totals, fold->total, k),
+                      &(ops_block){turned, count, block.length, count, block.position,
+                                   advance(block.centers, fold->element, k)});
+    }
+}
+
 static void fold_block(const folding *job, const ops_block *block, void *totals)
 {
     const ops_fold *fold = job->pass->fold;
-    if (job->tile->reducer->by_rows)
+    bool by_rows = job->tile->reducer->by_rows;
+    if (by_rows && block->length <= SHORT_ROW)
+        fold_short_rows(fold, *block, totals);
+    else if (by_rows)
         fold->rows(totals, block);
     else if (block->count == block->stride && block->count <= NARROW &&
              block->length >= 8 * JOINED_ROWS && !fold->counts_positions)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ops/core/isa.h"
+#include "ops/core/loop_hints.h"
 #include "ops/core/tensor.h"
-#include "ops/elementwise/loop_hints.h"
 
 /* Terms, of an element or a vector of them, and the fold's center. */
 #define OPS_ITSELF(x, center) (x)

@@ -18,19 +18,20 @@ static bool infer_flip(ops_call *call)
            ops_add_output_like(call, input->dtype, input->shape, input);
 }
 
-static ops_stretches flipped(const ops_call *call, int dim)
-{
-    int64_t size = call->args[INPUT].tensor->shape[dim];
-    ops_ints dims = call->args[FLIP_DIMS].ints;
-    for (int i = 0; i < dims.count; i++)
-        if (names_dim(call, dims.at[i], dim))
-            return (ops_stretches){{{size, size - 1, -1}}};
-    return ops_forwards(size);
-}
-
 static bool run_flip(ops_call *call)
 {
-    return ops_remap_each_dim(call, flipped, NULL);
+    ops_tensor flipped = *call->args[INPUT].tensor;
+    uint32_t dims;
+    if (!ops_dim_set(call, FLIP_DIMS, flipped.rank, &dims))
+        return false;
+    for (int dim = 0; dim < flipped.rank; dim++) {
+        if (dims >> dim & 1) {
+            int64_t last = (flipped.shape[dim] - 1) * flipped.strides[dim];
+            flipped.data = (char *)flipped.data + last * (int64_t)ops_dtype_size(flipped.dtype);
+            flipped.strides[dim] = -flipped.strides[dim];
+        }
+    }
+    return ops_copy(call, &call->outputs[0].tensor, &flipped);
 }
 
 /* clang-format off */

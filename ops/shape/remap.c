@@ -1,6 +1,6 @@
 #include "ops/shape/remap.h"
 
-#include "ops/shape/reverse_loops.h"
+#include "ops/core/copy_loops.h"
 
 /* The two innermost dims are copied in tiles that stay in the cache while each stretch is added. */
 enum { TILE_BYTES = 16384, SHORT_LINE = 32 };
@@ -68,10 +68,7 @@ static void copy_rectangle(char *to, const char *from, ops_dtype dtype, ops_rect
         r.columns *= r.rows;
         r.rows = 1;
     }
-    if (r.from_column == -r.to_column && r.columns * r.to_column >= OPS_REVERSE_LEAST_BYTES)
-        OPS_PICK_LOOPS(ops_reverse_loops)->by_width[ops_dtype_width(dtype)](to, from, &r);
-    else
-        ops_copy_rectangle(to, from, dtype, &r);
+    ops_copy_rectangle(to, from, dtype, &r);
 }
 
 /* One line of `rows` rows, across a tile. `from` is NULL if the line is all filler. */

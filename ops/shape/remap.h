@@ -1,4 +1,4 @@
-/* The copy that flip, roll, repeat and pad share: along each dim, the output is a few stretches of
+/* The copy that roll, repeat and pad share: along each dim, the output is a few stretches of
  * the input, each read forwards, backwards or on the spot. */
 #pragma once
 

@@ -14,13 +14,16 @@ def test_every_example_runs(server):
         assert server.post(f"/ops/{op['name']}", example).status == 200, op["name"]
 
 
-def test_only_slim_lacks_the_matrix_library(server):
+def test_only_slim_lacks_the_convolution_library(server):
     ones = [[1.0] * 100] * 100
-    reply = server.post("/ops/mm", {"inputs": {"input": ones, "mat2": ones}})
+    product = server.post("/ops/mm", {"inputs": {"input": ones, "mat2": ones}})
+    assert product.json()["outputs"]["output"]["data"] == [100.0] * 10_000
+    filters = [[[1.0]] * 100] * 100
+    reply = server.post("/ops/conv1d", {"inputs": {"input": [ones] * 2, "weight": filters}})
     if IMAGE == "slim":
         assert (reply.status, reply.code) == (501, "unavailable")
     else:
-        assert reply.json()["outputs"]["output"]["data"] == [100.0] * 10_000
+        assert reply.json()["outputs"]["output"]["data"] == [100.0] * 20_000
 
 
 def test_the_models_folder_is_served(server):

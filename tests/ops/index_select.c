@@ -73,6 +73,9 @@ TEST(matches_a_plain_loop)
     }
     for (int64_t row = 1; row <= 140; row++)
         compare_with_plain_loop(SHAPE(5, row), 0, 7);
+    for (int round = 0; round < 200; round++)
+        compare_with_plain_loop(SHAPE(test_between(30, 99), test_between(1, 5), test_between(1, 2)),
+                                1, test_between(1, 5));
     for (int64_t row = 3; row < 2000; row *= 5)
         compare_with_plain_loop(SHAPE(600000 / row, row), 0, 100);
 }

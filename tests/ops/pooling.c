@@ -179,3 +179,28 @@ TEST(resizing_is_the_same_in_any_layout)
         expect_in_any_layout(call, (const ops_tensor *[]){test_run(call)}, 1);
     }
 }
+
+TEST(many_narrow_images_resize_as_each_does_alone)
+{
+    enum { IMAGES = 19 };
+    for (int round = 0; round < 20; round++) {
+        int64_t height = test_between(2, 90), width = test_between(2, 8);
+        ops_tensor *wholes =
+            test_random_indices(OPS_INT32, SHAPE(1, IMAGES, height, width), -99, 99);
+        ops_tensor *images = test_tensor(round % 2 ? OPS_FLOAT32 : OPS_FLOAT64,
+                                         SHAPE(1, IMAGES, height, width), VALUES(0));
+        ops_cast(images->data, images->dtype, wholes->data, OPS_INT32, ops_element_count(images));
+        /* Doubling weighs by quarters, so every sum is exact. */
+        ops_value size = ops_int_list(2 * height, 2 * width);
+        ops_tensor *want =
+            test_tensor(images->dtype, SHAPE(1, IMAGES, 2 * height, 2 * width), VALUES(0));
+        for (int64_t i = 0; i < IMAGES; i++) {
+            ops_tensor one = *images;
+            one.shape[1] = 1;
+            one.data = test_element(images, i * height * width);
+            const ops_tensor *alone = test_run(resize(&one, size, BILINEAR));
+            memcpy(test_element(want, i * 4 * height * width), alone->data, ops_byte_count(alone));
+        }
+        expect_result(resize(images, size, BILINEAR), want);
+    }
+}

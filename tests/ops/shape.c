@@ -239,3 +239,19 @@ TEST(pads_as_a_plain_loop_does)
                         padded);
     }
 }
+
+TEST(triangles_keep_one_side_of_any_diagonal)
+{
+    for (int round = 0; round < 200; round++) {
+        ops_ints shape = test_random_shape(3, round % 10 ? 600 : 40000);
+        ops_tensor *input = test_random_tensor(test_random_dtype(OPS_ALL_DTYPES), shape);
+        ops_tensor *want = test_tensor(input->dtype, shape, VALUES(0));
+        int64_t diagonal = test_between(-3, 3), at[OPS_MAX_RANK];
+        for (int64_t i = 0; i < ops_element_count(want); i++) {
+            test_index_of(want, i, at);
+            if (round % 2 ? at[2] - at[1] >= diagonal : at[2] - at[1] <= diagonal)
+                memcpy(test_element(want, i), test_element(input, i), ops_dtype_size(want->dtype));
+        }
+        expect_result(CALL(round % 2 ? "triu" : "tril", ops_input(input), ops_int(diagonal)), want);
+    }
+}

@@ -240,15 +240,15 @@ def test_models_count_against_memory_and_their_plans_are_bounded(start_server, t
 
 
 def test_onednn_is_loaded_on_first_use_and_missed_with_advice(start_server, tmp_path, monkeypatch):
-    request = {"inputs": {"input": [[1.0] * 16] * 16, "mat2": [[1.0] * 16] * 16}}
+    request = {"inputs": {"input": [[1.0] * 200] * 100, "weight": [[[1.0]] * 100] * 100}}
     server = start_server()
     maps = Path(f"/proc/{server.process.pid}/maps")
     assert "libdnnl" not in maps.read_text()
-    assert server.post("/ops/mm", request).status == 200
+    assert server.post("/ops/conv1d", request).status == 200
     assert "libdnnl" in maps.read_text()
 
     monkeypatch.setattr("tests.python.serving.PROGRAM", shutil.copy(PROGRAM, tmp_path))
-    problem = start_server().post("/ops/mm", request).json()
+    problem = start_server().post("/ops/conv1d", request).json()
     assert (problem["status"], problem["code"]) == (501, "unavailable")
     assert "libdnnl-dev" in problem["detail"]
 

@@ -83,9 +83,23 @@ ops_dtype test_random_dtype(ops_dtype_set dtypes)
     return dtype;
 }
 
+static ops_ints with_short_inner_dims(int64_t *shape, int rank, int64_t elements)
+{
+    int64_t longest = test_between(ops_max(rank - 3, 0), rank - 2);
+    for (int dim = rank - 1; dim >= 0; dim--) {
+        shape[dim] =
+            dim == longest ? 1 : ops_min(test_between(1, dim > longest ? 7 : 2), elements + 1);
+        elements /= shape[dim];
+    }
+    shape[longest] = elements + 1;
+    return (ops_ints){shape, rank};
+}
+
 ops_ints test_random_shape(int rank, int64_t elements)
 {
     int64_t *shape = test_alloc(OPS_MAX_RANK * sizeof *shape), first = test_between(0, rank);
+    if (rank > 1 && test_between(0, 3) == 0)
+        return with_short_inner_dims(shape, rank, elements);
     for (int i = 0; i < rank; i++) {
         int64_t near_power = ((int64_t)1 << test_between(1, 63 - __builtin_clzll(elements | 2))) +
                              test_between(-1, 1);

@@ -23,7 +23,8 @@ ops_tensor *test_random_tensor(ops_dtype dtype, ops_ints shape);
 ops_tensor *test_random_indices(ops_dtype dtype, ops_ints shape, int64_t lowest, int64_t highest);
 ops_dtype test_random_dtype(ops_dtype_set dtypes);
 
-/* A shape of at most about `elements`, with sizes around the widths of vectors. */
+/* A shape of at most about `elements`, with sizes around the widths of vectors or with short
+ * inner dims. */
 ops_ints test_random_shape(int rank, int64_t elements);
 
 /* The same values, at random either as they are or with dims reordered and spread out in memory. */

@@ -1,4 +1,4 @@
-/* The loops so cheap that passing float16 or bfloat16 through float32 buffers would be most of
+/* The loops so short that passing float16 or bfloat16 through float32 buffers would be much of
  * their time. They give what the float32 loops of loops.def give. */
 #define REAL_BITS 32
 
@@ -7,7 +7,7 @@
 #endif
 
 #include "ops/core/half.h"
-#include "ops/elementwise/loop_hints.h"
+#include "ops/core/loop_hints.h"
 #include "ops/elementwise/loops.h"
 #include "ops/elementwise/real_arithmetic.h"
 
@@ -16,6 +16,14 @@
 /* X(name, inputs, formula) */
 #define FORMULAS(X)                   \
     X(relu, 1, at_least(x, 0))        \
+    X(ceil, 1, ceil(x))               \
+    X(floor, 1, floor(x))             \
+    X(trunc, 1, trunc(x))             \
+    X(round, 1, rint(x))              \
+    X(reciprocal, 1, 1 / x)           \
+    X(sqrt, 1, sqrt(x))               \
+    X(rsqrt, 1, 1 / sqrt(x))          \
+    X(div, 2, x / y)                  \
     X(add, 2, x + y)                  \
     X(sub, 2, x - y)                  \
     X(mul, 2, (x * y))                \

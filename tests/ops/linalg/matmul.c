@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "ops/linalg/matrix.h"
 #include "tests/ops/linalg/whole.h"
 
 static int64_t random_size(void)
@@ -42,14 +43,46 @@ TEST(threads_share_one_large_product)
                   test_cast(product_of(a, b), OPS_FLOAT32));
 }
 
-TEST(unaligned_rows_are_multiplied_in_panels)
+TEST(products_cross_the_edges_of_tiles_and_blocks)
 {
-    static const int64_t sizes[][2] = {{9, 17}, {70, 49}, {341, 97}, {342, 65}, {512, 33}};
-    for (int i = 0; i < OPS_LENGTH(sizes); i++) {
-        ops_tensor *a = test_whole_tensor(OPS_FLOAT32, SHAPE(1, 70, sizes[i][0]));
-        ops_tensor *b = test_whole_tensor(OPS_FLOAT32, SHAPE(1, sizes[i][0], sizes[i][1]));
-        expect_result((ops_call){ops_find("bmm"), {ops_input(a), ops_input(b)}},
-                      test_cast(product_of(a, b), OPS_FLOAT32));
+    static const int64_t sizes[][3] = {{70, 9, 17},   {13, 257, 65}, {25, 600, 131}, {1, 300, 1100},
+                                       {2, 513, 260}, {300, 70, 3},  {7, 20, 900},   {9, 100, 1}};
+    for (int i = 0; i < 3 * OPS_LENGTH(sizes); i++) {
+        const int64_t *size = sizes[i / 3];
+        ops_dtype dtype = i % 3 ? OPS_FLOAT32 : test_random_dtype(OPS_PRODUCT_DTYPES);
+        ops_tensor *a = test_whole_tensor(dtype, SHAPE(1, size[0], size[1]));
+        ops_tensor *b = test_whole_tensor(dtype, SHAPE(1, size[1], size[2]));
+        expect_result((ops_call){ops_find("bmm"), {ops_input(a), ops_input(test_restride(b))}},
+                      test_cast(product_of(a, b), dtype));
+    }
+}
+
+static ops_tensor *fractions(ops_dtype dtype, ops_ints shape)
+{
+    ops_tensor *tensor = test_tensor(OPS_FLOAT64, shape, VALUES(0));
+    for (int64_t i = 0; i < ops_element_count(tensor); i++)
+        ((double *)tensor->data)[i] = (double)test_between(-1000, 1000) / 777;
+    return test_cast(tensor, dtype);
+}
+
+/* The baseline of x86-64 has no fused multiply-add, and so is only held to itself. */
+TEST(rounded_sums_are_the_same_on_any_threads_and_vector_width)
+{
+    const ops_isa best = ops_active_isa;
+    for (int round = 0; round < 60; round++) {
+        ops_dtype dtype = round % 3 ? OPS_FLOAT32 : OPS_FLOAT64;
+        int64_t k = test_between(1, 600), m = 1 + random_size() * 3, n = 1 + random_size() * 5;
+        ops_call call = {ops_find(round % 2 ? "mm" : "linear"),
+                         {ops_input(fractions(dtype, SHAPE(m, k))),
+                          ops_input(fractions(dtype, round % 2 ? SHAPE(k, n) : SHAPE(n, k)))}};
+        const ops_tensor *first = NULL;
+        for (ops_isa isa = OPS_ISA_BASELINE; isa <= best; isa++) {
+            ops_active_isa = isa;
+            ops_set_threads(1);
+            first = isa <= OPS_ISA_BASELINE + 1 ? test_run(call) : first;
+            ops_set_threads(5);
+            expect_same(test_run(call), first);
+        }
     }
 }
 

@@ -17,5 +17,5 @@ static inline bool ops_is_late(ops_watch *watch, int64_t elements)
     if (watch->unwatched < ELEMENTS_BETWEEN_LOOKS)
         return false;
     watch->unwatched = 0;
-    return watch->deadline && ops_now() >= watch->deadline;
+    return ops_has_passed(watch->deadline);
 }
