@@ -142,6 +142,7 @@ static api_data_outcome read_elements(walker *self)
         .count = ops_min(row_left + later_rows * length, BETWEEN_CLOCKS),
         .row_left = row_left,
         .row_length = length,
+        .limit = array->end,
     };
     int64_t count = self->read_usual(&list);
     self->at = list.at;

@@ -1,13 +1,7 @@
 /* Finding an array's end and shape at the speed of memory, before its dtype is known. */
-#ifdef __SSE2__
-#include <immintrin.h>
-#endif
-
 #include "api/json/lifted.h"
-#include "api/number/words.h"
+#include "api/number/blocks.h"
 #include "ops/core/tensor.h"
-
-enum { BLOCK = 64 };
 
 /* A bit for each byte of a block. */
 typedef struct {
@@ -15,35 +9,10 @@ typedef struct {
     uint64_t marks; /* brackets and quotes, and a few bytes that are no JSON outside a string */
 } block_masks;
 
-#ifdef __AVX2__
-typedef uint8_t bytes __attribute__((vector_size(32)));
-#else
-typedef uint8_t bytes __attribute__((vector_size(16)));
-#endif
-
-OPS_INLINE uint64_t bit_for_each(bytes matches)
-{
-#if defined(__AVX2__)
-    return (uint32_t)_mm256_movemask_epi8((__m256i)matches);
-#elif defined(__SSE2__)
-    return (uint32_t)_mm_movemask_epi8((__m128i)matches);
-#else
-    typedef uint64_t words __attribute__((vector_size(16)));
-    words bits = (words)matches & 0x8040201008040201;
-    return bits[0] * API_EACH_BYTE(1) >> 56 | bits[1] * API_EACH_BYTE(1) >> 56 << 8;
-#endif
-}
-
 OPS_INLINE block_masks classify(const char *at)
 {
-    block_masks masks = {0};
-    for (size_t offset = 0; offset < BLOCK; offset += sizeof(bytes)) {
-        bytes text;
-        memcpy(&text, at + offset, sizeof text);
-        masks.commas |= bit_for_each((bytes)(text == ',')) << offset;
-        masks.marks |= bit_for_each((bytes)(((text | 6) == ('[' | ']')) | (text == '"'))) << offset;
-    }
-    return masks;
+    return (block_masks){API_BYTES_WHERE(at, text == ','),
+                         API_BYTES_WHERE(at, ((text | 6) == ('[' | ']')) | (text == '"'))};
 }
 
 static const char *skip_string(const char *at, const char *limit)
@@ -82,7 +51,7 @@ static bool outline(api_lifted *array, const char *limit)
     int unclosed = array->rank > OPS_MAX_RANK ? 0 : array->rank; /* of the first arrays */
     for (const char *block = array->begin, *next; block < limit; block = next) {
         block_masks masks = classify(block);
-        next = block + BLOCK;
+        next = block + API_BLOCK;
         for (; masks.marks; masks.marks &= masks.marks - 1) {
             const char *at = block + __builtin_ctzll(masks.marks);
             uint64_t commas_before = masks.commas & (masks.marks ^ (masks.marks - 1));

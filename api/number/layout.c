@@ -1,36 +1,45 @@
 #include "api/number/layout.h"
 
-#include <stdio.h>
+#include <stdbool.h>
+#include <stdlib.h>
 
-#include "api/number/words.h"
+api_float_layout_table api_float_layouts;
 
-api_float_layout api_float_layouts[API_HIGHEST_POINT - API_LOWEST_POINT + 1];
-
-static api_float_layout make_layout(int point)
+static uint8_t *add_exponent(uint8_t *at, int exponent)
 {
-    bool is_fixed = point >= API_LOWEST_FIXED_POINT && point <= API_HIGHEST_WORD_POINT;
-    char suffix[16] = ",";
-    int suffix_length = is_fixed ? 1 : sprintf(suffix, "e%d,", point - 1);
-    int whole = !is_fixed ? 1 : point > 0 ? point : 0;
-    int padding = whole ? 0 : 1 - point;
-    api_float_layout layout = {
-        .suffix = api_load_word(suffix),
-        .whole_mask = whole ? UINT64_MAX : 0,
-        .rest_shift = (uint8_t)(8 * whole),
-        .rest_at = (uint8_t)(whole + padding + 1),
-        .last_at = (uint8_t)(padding + 9),
-        .point_at = (uint8_t)(whole ? whole : 1),
-        .suffix_length = (uint8_t)suffix_length,
-    };
-    for (int count = 1; count <= 9; count++) {
-        int length = count > whole ? padding + count + 1 : is_fixed ? whole + 2 : 1;
-        layout.lengths[9 - count] = (uint8_t)(length + suffix_length);
+    *at++ = 'e';
+    if (exponent < 0)
+        *at++ = '-';
+    if (abs(exponent) >= 10)
+        *at++ = (uint8_t)('0' + abs(exponent) / 10);
+    *at++ = (uint8_t)('0' + abs(exponent) % 10);
+    return at;
+}
+
+/* Returns the length. */
+static uint8_t make_layout(uint8_t *text, int point, int count)
+{
+    bool is_fixed = point >= API_LOWEST_FIXED_POINT && point <= API_HIGHEST_FIXED_POINT;
+    int whole = is_fixed ? point : 1, end = is_fixed && count <= whole ? whole + 1 : count;
+    uint8_t *at = text;
+    for (int digit = whole > 0 ? 0 : whole - 1; digit < end; digit++) {
+        if (digit == whole)
+            *at++ = '.';
+        *at++ = (uint8_t)(digit >= 0 && digit < count ? digit : '0');
     }
-    return layout;
+    if (!is_fixed)
+        at = add_exponent(at, point - 1);
+    *at++ = ',';
+    return (uint8_t)(at - text);
 }
 
 __attribute__((constructor)) static void make_layouts(void)
 {
-    for (int point = API_LOWEST_POINT; point <= API_HIGHEST_POINT; point++)
-        api_float_layouts[point - API_LOWEST_POINT] = make_layout(point);
+    for (int point = API_LOWEST_POINT; point <= API_HIGHEST_POINT; point++) {
+        for (int zeros = 0; zeros < API_FLOAT_DIGITS && point != API_HIGHEST_FIXED_POINT; zeros++) {
+            int layout = api_first_layout(point) + zeros;
+            api_float_layouts.lengths[layout] =
+                make_layout(api_float_layouts.texts[layout], point, API_FLOAT_DIGITS - zeros);
+        }
+    }
 }

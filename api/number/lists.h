@@ -11,6 +11,7 @@ typedef struct {
     int64_t count;
     /* `],[` stands for the comma after `row_left` elements, and then after each `row_length`. */
     int64_t row_left, row_length;
+    const char *limit; /* of the text */
 } api_list;
 
 /* Returns how many were read. Stops before any element that is unusual, for decimal.h to read or

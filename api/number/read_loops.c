@@ -1,15 +1,16 @@
 /* Text to elements, for the usual spellings. Each reader of one element returns its end, or NULL to
  * leave it to decimal.c. */
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
 #include "api/number/lists.h"
 #include "api/number/powers.h"
 #include "api/number/words.h"
 #include "ops/core/dtype.h"
 #include "ops/core/half.h"
+#include "ops/core/map.h"
 #include "ops/core/tensor.h"
+
+#ifdef __AVX2__
+#include "api/number/runs.h"
+#endif
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -292,6 +293,57 @@ OPS_INLINE const char *skip_to_next_row(const char *at)
     return at ? skip_mark(at, '[') : NULL;
 }
 
+/* Runs start this far in, so that text with many unusual elements wastes few searches. */
+enum { SHORTEST_RUN = 12 };
+
+#ifdef __AVX2__
+
+/* Reads what it can of the `most` elements after the comma at `list->at`, and returns how many.
+ * Clears `*pays` if many of them had to be read one by one. */
+static int read_run(api_list *list, char *to, int64_t most, const integer_limits *limits,
+                    bool *pays)
+{
+    api_run run;
+    api_find_run(&run, list->at, list->limit, (int)ops_min(most, API_LONGEST_RUN));
+    int64_t values[API_LONGEST_RUN];
+    api_read_integer_run(&run, values, (int64_t)-limits->of_sign[1],
+                         (int64_t)(limits->of_sign[0] & INT64_MAX));
+    int unread = 0;
+    for (int i = 0; i < run.count; i++)
+        unread += run.unread[i] != 0;
+    *pays = 4 * unread < run.count;
+
+    for (int i = 0; unread && i < run.count; i++) {
+        const char *at = run.text + run.commas[i] + 1, *end = run.text + run.commas[i + 1];
+        if (run.unread[i] &&
+            read_integer(api_skip_space(at), limits, (uint64_t *)&values[i]) != end)
+            run.count = i;
+    }
+    ops_cast(to, list->dtype, values, OPS_INT64, run.count);
+    list->at = run.text + run.commas[run.count];
+    return run.count;
+}
+
+/* Goes on from `list->at` to near `row_end`, and returns where the next element goes. */
+static char *read_runs(api_list *list, char *next, const char *row_end,
+                       const integer_limits *limits, bool *pays)
+{
+    const int64_t size = (int64_t)ops_dtype_size(list->dtype);
+    for (int count = API_LONGEST_RUN; count == API_LONGEST_RUN && *pays; next += count * size) {
+        int64_t left = (row_end - next) / size;
+        count = left > SHORTEST_RUN && *list->at == ','
+                    ? read_run(list, next, left - 1, limits, pays)
+                    : 0;
+    }
+    return next;
+}
+#define HAS_RUNS(kind) ops_dtype_in(kind, OPS_INTEGERS)
+
+#else
+#define read_runs(list, next, ...) (next)
+#define HAS_RUNS(kind) false
+#endif
+
 /* `kind` is a constant: the dtype, or for an integer any of its width. */
 OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
 {
@@ -304,7 +356,8 @@ OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
     }
     char *next = list->values, *end = next + (size_t)list->count * size;
     char *row_end = next + (size_t)ops_min(list->row_left, list->count) * size;
-    const char *read_to = list->at;
+    const char *read_to = list->at, *runs_from = next + ops_min(list->count, SHORTEST_RUN) * size;
+    bool runs_pay = true;
     for (const char *at = read_to; at;) {
         uint64_t bits;
         at = read_element(at, kind, &limits, &bits);
@@ -313,6 +366,12 @@ OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
         read_to = at;
         memcpy(next, &bits, size);
         next += size;
+        if (HAS_RUNS(kind) && runs_pay && row_end - next > SHORTEST_RUN * (int64_t)size &&
+            next >= runs_from) {
+            list->at = at;
+            next = read_runs(list, next, row_end, &limits, &runs_pay);
+            read_to = at = list->at;
+        }
         if (__builtin_expect(next != row_end, 1)) {
             at = skip_mark(at, ',');
         } else {

@@ -4,6 +4,7 @@
 #include "api/number/powers.h"
 #include "api/number/shortest.h"
 #include "api/number/words.h"
+#include "ops/core/bytes.h"
 #include "ops/core/half.h"
 
 #define ZEROS API_EACH_BYTE('0')
@@ -144,12 +145,12 @@ OPS_INLINE char *write_float64(char *to, uint64_t bits)
 
 /* ---- float32, in doubles, a batch at a time: all but the last step is vectorised ---- */
 
-enum { BATCH = 64, UNUSUAL = 100 };
+enum { BATCH = 64 };
 
 typedef struct {
     double scales[BATCH];
     int32_t heads[BATCH], lasts[BATCH]; /* eight digits and a ninth */
-    int32_t points[BATCH];              /* how many of them come before it, or UNUSUAL */
+    int32_t layouts[BATCH];             /* or -1 for write_unusual */
     uint16_t fours[2 * BATCH], pairs[4 * BATCH];
     uint16_t digits[4 * BATCH]; /* of the heads, a byte for each */
 } float_batch;
@@ -186,9 +187,11 @@ OPS_INLINE void find_digits(float_batch *batch, const uint32_t *values, int coun
         batch->heads[i] = head + (head * 9 & is_shorter);
         batch->lasts[i] = last & ~is_short;
         point += is_short + is_shorter;
-        int32_t is_long = -(point > API_HIGHEST_WORD_POINT) & -(point <= API_HIGHEST_FIXED_POINT);
-        point = is_close | is_lopsided | is_long | ~is_normal ? UNUSUAL : point;
-        batch->points[i] = magnitude ? point : 1;
+        int32_t is_long = -(point == API_HIGHEST_FIXED_POINT);
+        int32_t is_zero = -(magnitude == 0);
+        point = (point & ~is_zero) | (1 & is_zero);
+        batch->layouts[i] =
+            api_first_layout(point) | ((is_close | is_lopsided | is_long | ~is_normal) & ~is_zero);
     }
 }
 
@@ -210,28 +213,40 @@ OPS_INLINE void split_heads(float_batch *batch, int count)
     }
 }
 
-OPS_INLINE char *lay_out(char *to, const float_batch *batch, const uint32_t *values, int count)
+/* Moves each layout on by the number of zeros that its digits end in. The first always counts. */
+OPS_INLINE void count_zeros(float_batch *batch, int count)
 {
     for (int i = 0; i < count; i++) {
-        if (__builtin_expect(batch->points[i] == UNUSUAL, 0)) {
-            to = write_unusual(to, values[i], OPS_FLOAT32);
-            *to++ = ',';
-            continue;
-        }
-        const api_float_layout *layout = &api_float_layouts[batch->points[i] - API_LOWEST_POINT];
-        uint64_t digits = api_load_word((const char *)&batch->digits[4 * i]);
-        unsigned last = (unsigned)batch->lasts[i];
-        unsigned zeros = (unsigned)__builtin_clzll(digits | 1) / 8 + 1;
+        int32_t early, late;
+        memcpy(&early, &batch->digits[4 * i], sizeof early);
+        memcpy(&late, &batch->digits[4 * i + 2], sizeof late);
+        int32_t no_late = -(late == 0), tail = late | (early & no_late);
+        int32_t zeros = 1 + (4 & no_late) + (tail < 1 << 24) + (tail < 1 << 16) + (tail < 1 << 8);
+        batch->layouts[i] += zeros & -(batch->lasts[i] == 0) & -(batch->layouts[i] >= 0);
+    }
+}
+
+/* Writes elements from `*next` on, up to one that is unusual. Calls would cost it its registers. */
+__attribute__((noinline)) static char *lay_out(char *to, const float_batch *batch,
+                                               const uint32_t *values, int *next, int count)
+{
+    typedef uint64_t words __attribute__((vector_size(16)));
+    typedef int8_t signed_line __attribute__((vector_size(16)));
+    int64_t i = *next;
+    for (; i < count && batch->layouts[i] >= 0; i++) {
+        uint64_t head = api_load_word((const char *)&batch->digits[4 * i]),
+                 last = (uint32_t)batch->lasts[i];
+        size_t layout = (uint32_t)batch->layouts[i];
+        ops_line text = *(const ops_line *)api_float_layouts.texts[layout];
+        words digits = {head, last};
+        ops_line is_digit = (ops_line)((signed_line)text < API_LAYOUT_SIZE);
         *to = '-';
         to += values[i] >> 31;
-        api_store_word(to, (digits & layout->whole_mask) | ZEROS);
-        api_store_word(to + layout->rest_at, digits >> layout->rest_shift | ZEROS);
-        to[layout->last_at] = (char)('0' + last);
-        to[layout->point_at] = '.';
-        size_t length = layout->lengths[zeros & -(last == 0)];
-        api_store_word(to + length - layout->suffix_length, layout->suffix);
-        to += length;
+        *(ops_line *)to =
+            ((ops_shuffled((ops_line)digits, text) | '0') & is_digit) | (text & ~is_digit);
+        to += api_float_layouts.lengths[layout];
     }
+    *next = (int)i;
     return to;
 }
 
@@ -254,7 +269,11 @@ static char *write_float32s(char *to, const void *values, ops_dtype dtype, int64
         float_batch batch;
         find_digits(&batch, floats, size);
         split_heads(&batch, size);
-        to = lay_out(to, &batch, floats, size);
+        count_zeros(&batch, size);
+        for (int i = 0; to = lay_out(to, &batch, floats, &i, size), i < size; i++) {
+            to = write_unusual(to, floats[i], OPS_FLOAT32);
+            *to++ = ',';
+        }
     }
     return to;
 }

@@ -67,3 +67,17 @@ OPS_INLINE void ops_fill_bytes(char *to, const char *element, int64_t bytes, int
         *(vector *)(to + bytes - OPS_VECTOR_BYTES) = words;
     }
 }
+
+typedef uint8_t ops_line __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Byte i of the result is byte `sources[i]` % 16. */
+OPS_INLINE ops_line ops_shuffled(ops_line bytes, ops_line sources)
+{
+#if __has_builtin(__builtin_shuffle)
+    return __builtin_shuffle(bytes, sources);
+#else
+    for (size_t i = 0; i < sizeof bytes; i++)
+        sources[i] = bytes[sources[i] % sizeof bytes];
+    return sources;
+#endif
+}

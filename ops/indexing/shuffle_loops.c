@@ -1,30 +1,19 @@
 #include "ops/indexing/shuffle_loops.h"
 
-typedef uint8_t line __attribute__((vector_size(OPS_LONGEST_SHUFFLED), aligned(1), may_alias));
-
-OPS_INLINE line shuffled(line bytes, line sources)
-{
-#if __has_builtin(__builtin_shuffle)
-    return __builtin_shuffle(bytes, sources);
-#else
-    for (int i = 0; i < OPS_LONGEST_SHUFFLED; i++)
-        sources[i] = bytes[sources[i]];
-    return sources;
-#endif
-}
+#include "ops/core/bytes.h"
 
 /* A line is stored whole and the next overwrites its excess, so the last rows go byte by byte. */
 static void shuffle_rows(char *to, const char *from, int64_t count, const ops_shuffle *shuffle)
 {
     const int64_t to_bytes = shuffle->to_bytes, from_bytes = shuffle->from_bytes;
     const int64_t step = OPS_LONGEST_SHUFFLED / ops_max(to_bytes, from_bytes);
-    line sources = {0};
+    ops_line sources = {0};
     for (int64_t row = 0; row < step; row++)
         for (int64_t i = 0; i < to_bytes; i++)
             sources[row * to_bytes + i] = (uint8_t)(row * from_bytes + shuffle->sources[i]);
 
     for (; count * ops_min(to_bytes, from_bytes) >= OPS_LONGEST_SHUFFLED; count -= step) {
-        *(line *)to = shuffled(*(const line *)from, sources);
+        *(ops_line *)to = ops_shuffled(*(const ops_line *)from, sources);
         to += step * to_bytes, from += step * from_bytes;
     }
     for (; count > 0; count--, to += to_bytes, from += from_bytes)

@@ -213,6 +213,49 @@ TEST(integers_are_exact_to_the_ends_of_their_ranges)
     expect_unread("2", OPS_BOOL);
 }
 
+/* Each is either no integer, or is left to the general reader. */
+static const char *const intruders[] = {
+    "",    "-",   "01",    "-01", "00",  "1.0", "1e2",  "+1",
+    "--1", "1-2", "\"1\"", "[1",  "- 1", "x1",  "true", "18446744073709551616"};
+
+TEST(long_lists_of_integers_are_read_up_to_the_first_intruder)
+{
+    enum { MOST = 400 };
+    static const char *const separators[] = {",", ", ", ",\n    ", ",\t"};
+    const ops_isa best = ops_active_isa;
+    for (int round = 0; round < 2000; round++) {
+        ops_dtype dtype = test_random_dtype(OPS_INTEGERS);
+        int bits = (int)ops_min(8 * (int64_t)ops_dtype_size(dtype), round % 4 ? 20 : 40);
+        int64_t lowest = ops_dtype_in(dtype, OPS_SIGNED) ? -(1LL << (bits - 1)) : 0;
+        int64_t highest = lowest + (1LL << bits) - 1, count = test_between(1, MOST);
+        int64_t good = round % 3 ? test_between(0, count - 1) : count, want[MOST];
+        char text[MOST * 32 + API_BODY_PADDING] = "", *at = text;
+        const char *separator = separators[test_between(0, 3)];
+        for (int64_t i = 0; i < count; i++) {
+            want[i] = test_between(lowest, highest) >> test_between(0, bits);
+            at = stpcpy(at, !i ? "" : test_between(0, 50) ? separator : ",  ");
+            if (i != good)
+                at += sprintf(at, "%" PRId64, want[i]);
+            else if (bits <= 16 && round % 2)
+                at += sprintf(at, "%" PRId64, round % 4 == 1 ? highest + 1 : lowest - 1);
+            else
+                at = stpcpy(at, intruders[test_between(0, OPS_LENGTH(intruders) - 1)]);
+        }
+        *at++ = ']';
+        for (int isa = 0; isa <= (int)best; isa++) {
+            ops_active_isa = (ops_isa)isa;
+            int64_t values[MOST], got[MOST];
+            api_list list = {text, values, dtype, count, count, count, at};
+            int64_t read = OPS_PICK_LOOPS(api_readers)->of[dtype](&list);
+            /* An intruder that starts as a number ends the list at its junk. */
+            EXPECT(read == good || (read == good + 1 && *list.at == '-'), "%" PRId64 " of %s", read,
+                   text);
+            ops_cast(got, OPS_INT64, values, dtype, good);
+            EXPECT(!memcmp(got, want, (size_t)good * sizeof *got), "%s is misread", text);
+        }
+    }
+}
+
 TEST(what_is_no_json_number_is_not_read)
 {
     static const char *const texts[] = {

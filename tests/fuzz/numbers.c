@@ -5,6 +5,7 @@
 
 #include "api/number/decimal.h"
 #include "api/number/lists.h"
+#include "ops/core/dtype.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { LONGEST = 1000 };
@@ -39,6 +40,25 @@ static void check_fast_readers(const char *text, ops_dtype dtype)
         if (OPS_PICK_LOOPS(api_readers)->of[dtype](&list))
             fuzz_expect(read_generally(text, list.at, dtype, &general) && fast == general,
                         "readers differ on %s as %s", text, ops_dtype_name(dtype));
+    }
+}
+
+/* Enough elements come before and after the text for it to fall in a run. */
+static void check_integer_runs(api_bytes middle, ops_dtype dtype)
+{
+    static const char plain[] = "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,";
+    char text[LONGEST + 2 * sizeof plain + 2 + API_BODY_PADDING] = "";
+    char *end = stpcpy(
+        stpcpy(stpcpy(mempcpy(stpcpy(text, plain), middle.data, middle.size), ","), plain), "0]");
+    uint64_t values[OPS_ISA_COUNT][LONGEST] = {0};
+    api_list lists[OPS_ISA_COUNT];
+    ops_isa best = ops_active_isa;
+    for (int isa = 0; isa <= (int)best; isa++) {
+        ops_active_isa = (ops_isa)isa;
+        lists[isa] = (api_list){text, values[isa], dtype, LONGEST, LONGEST, LONGEST, end};
+        OPS_PICK_LOOPS(api_readers)->of[dtype](&lists[isa]);
+        fuzz_expect(lists[isa].at == lists[0].at && !memcmp(values[isa], values[0], sizeof *values),
+                    "runs differ on %s as %s", text, ops_dtype_name(dtype));
     }
 }
 
@@ -82,6 +102,8 @@ void fuzz_one(api_bytes input)
     }
     for (ops_dtype dtype = OPS_UINT8; dtype < OPS_DTYPE_COUNT; dtype++) {
         check_fast_readers(text, dtype);
+        if (ops_dtype_in(dtype, OPS_INTEGERS))
+            check_integer_runs(input, dtype);
         uint64_t bits;
         if (read_generally(text, end, dtype, &bits))
             check_round_trip(bits, dtype);
