@@ -1,7 +1,8 @@
 # Benchmarks beside the peers. ARGS passes flags to one of them; try ARGS=--help.
 
 BENCH_VENV := $(ENVS)/bench
-BENCH_ENV = OPSERVE_BIN=$(abspath $(BUILD)/opserve) PYTHONPATH=$(CURDIR)/api/python:$(CURDIR)
+BENCH_ENV = OPSERVE_BIN=$(abspath $(BUILD)/opserve) OPSERVE_HARNESS=$(abspath $(BUILD)/harness.so) \
+            PYTHONPATH=$(CURDIR)/api/python:$(CURDIR)
 .PHONY: bench bench-kernels bench-http docs-chart
 
 bench: ## time kernels and HTTP beside the peers (needs micromamba and two idle cores)
@@ -25,10 +26,10 @@ $(BENCH_VENV)/.installed: tests/bench/requirements.txt | $(PEERS)/.installed
 	@touch $@
 
 bench-kernels: $(BUILD)/harness.so | $(VENV)/.installed $(BENCH_VENV)/.installed
-	$(BENCH_ENV) OPSERVE_HARNESS=$(abspath $<) $(VENV)/bin/python -m tests.bench.kernels \
+	$(BENCH_ENV) $(VENV)/bin/python -m tests.bench.kernels \
 	    --peers-python $(BENCH_VENV)/bin/python --save $(BUILD)/kernels.json $(ARGS)
 
-bench-http: all $(BUILD)/echo | $(BENCH_VENV)/.installed
+bench-http: all $(BUILD)/echo $(BUILD)/harness.so | $(BENCH_VENV)/.installed
 	$(BENCH_ENV) $(BENCH_VENV)/bin/python -m tests.bench.serving --build $(BUILD) $(ARGS)
 
 docs-chart: ## redraw docs/performance.svg from the last `make bench`

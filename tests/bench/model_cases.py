@@ -1,11 +1,15 @@
 """The models that are timed over HTTP."""
 
+import time
 from pathlib import Path
 
 import numpy as np
 import opserve
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
+from tests.bench.peers.opserve_kernels import multiply_add
+from tests.bench.time_kernels import median_seconds
 from tests.models import public
 
 MODULES = {"minilm": public.MiniLM, "resnet18": public.resnet18, "table": public.embedding_table}
@@ -25,6 +29,17 @@ CASES = [
     ("ResNet-18", "resnet18", {"x": rng.standard_normal((1, 3, 224, 224), np.float32)}, 1.5),
     ("embedding lookup, 64 ids", "table", {"input": rng.integers(0, 1_000_000, (1, 64))}, 5),
 ]
+
+
+def peak_rate(model, inputs):
+    """The requests a second that a core's multiply-adds allow a transformer. Winograd's method does
+    fewer than PyTorch counts, and a table does none, so the others have no such floor."""
+    if model != "minilm":
+        return None
+    with FlopCounterMode(display=False) as counter:
+        MODULES[model]()(*map(torch.from_numpy, inputs.values()))
+    rounds = counter.get_total_flops() / 2 * np.float32().itemsize / multiply_add()
+    return 1 / (rounds * median_seconds(multiply_add, time.process_time))
 
 
 class Gathered(torch.nn.Module):

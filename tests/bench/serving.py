@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.bench import model_cases, servers
+from tests.bench import callers, model_cases, servers
 from tests.bench.kernel_cases import picking
 from tests.bench.wire_forms import FORMS, first_output
 
@@ -90,6 +90,15 @@ class Bench:
                 name, "req/s", self.rate(ours, own_path, form, call, wanted), peers, target, floor
             )
 
+    def time_client(self, case, ours, python):
+        if not self.wants(name := f"{case.name[:48]}; Python client"):
+            return
+        own = callers.with_our_client(ours, case)
+        peer = callers.with_the_standard_library(python, case)
+        np.testing.assert_array_equal(own(), peer())
+        rate, peer_rate = (callers.call_rate(call, self.options.runs) for call in (own, peer))
+        self.add(name, "req/s", rate, {"fastapi": peer_rate}, None)
+
     def time_ops(self):
         small, path = FORMS["json"](SMALL.make_inputs(), SMALL.params), "/ops/gather"
         echo_command = [self.options.build / "echo", "{port}"]
@@ -102,6 +111,7 @@ class Bench:
                 server.wait_for(path, small)
             for case, forms in grid(np.random.default_rng(self.options.seed)):
                 self.time_op(case, forms, ours, python, echo)
+                self.time_client(case, ours, python)
             if self.wants(name := "p99 of small requests at half the peer's rate"):
                 rate = servers.request_rate(python, path, small, 1) / 2
                 own, peer = (
@@ -133,9 +143,11 @@ class Bench:
                 ours.wait_for(path, message)
                 wanted = first_output(form, ours.post(path, message.body, message.headers))
                 own = self.rate(ours, path, form, call, wanted)
+                floor = model_cases.peak_rate(model, inputs)
                 for peer, aim in [("torch", target), ("ort", target if model == "table" else 1)]:
                     rate = self.rate(python, f"/{peer}{path}", form, call, wanted, 1e-4)
-                    self.add(f"{name}; {peer}", "req/s", own, {f"fastapi + {peer}": rate}, aim)
+                    peers = {f"fastapi + {peer}": rate}
+                    self.add(f"{name}; {peer}", "req/s", own, peers, aim, floor)
 
     def time_start(self):
         def start(server, form, path):
