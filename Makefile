@@ -17,7 +17,8 @@ X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null))
 TUNING := $(if $(X86),$(if $(findstring clang,$(shell $(CC) --version)),,-mstringop-strategy=libcall))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) $(OPENMP) -fPIC -fvisibility=hidden \
           -ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
-LINK = $(CC) $(OPENMP) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed
+LINK = $(CC) $(OPENMP) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed \
+       $(if $(X86),-z pack-relative-relocs)
 
 OPS_LIBS := -lm
 API_LIBS := -lcjson -lz $(OPS_LIBS)

@@ -111,6 +111,22 @@ static bool narrow_f16c(void *out, const void *const *in, int64_t count, const v
                          _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT));
     return cast_FLOAT32_FLOAT16(results, (const void *[]){values}, count, params);
 }
+
+/* One shuffle within lanes, where the compiler takes three steps. */
+static bool widen_bfloat16(void *out, const void *const *in, int64_t count, const void *params)
+{
+    const __m256i to_tops = _mm256_setr_epi16(-1, 0x100, -1, 0x302, -1, 0x504, -1, 0x706, -1, 0x908,
+                                              -1, 0xB0A, -1, 0xD0C, -1, 0xF0E);
+    float *results = out;
+    const uint16_t *values = in[0];
+#pragma GCC unroll 4
+    for (; count >= 8; count -= 8, values += 8, results += 8) {
+        __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)values));
+        _mm256_storeu_si256((void *)results, _mm256_shuffle_epi8(twice, to_tops));
+    }
+    return cast_BFLOAT16_FLOAT32(results, (const void *[]){values}, count, params);
+}
+#define cast_BFLOAT16_FLOAT32 widen_bfloat16
 #define cast_FLOAT16_FLOAT32 widen_f16c
 #define cast_FLOAT32_FLOAT16 narrow_f16c
 #endif

@@ -91,10 +91,23 @@ OPS_INLINE void copy_row_ends(char *to, const char *from, ops_rectangle r, int64
         ops_copy_ends(to + i * r.to_row, from + i * r.from_row, bytes, piece);
 }
 
+/* Adjacent copies of one short row, by doubling those that are done. */
+static void repeat_row(char *to, const char *row, int64_t bytes, int64_t total)
+{
+    enum { IN_CACHE = 4096 };
+    ops_copy_bytes(to, row, (size_t)bytes);
+    for (int64_t done = bytes; done < total; done += bytes) {
+        bytes = done <= IN_CACHE ? done : bytes;
+        ops_copy_bytes(to + done, to, (size_t)ops_min(bytes, total - done));
+    }
+}
+
 /* For dense rows of so many bytes. Short ones choose their way of copying only once. */
 static void copy_rows(char *to, const char *from, ops_rectangle r, int64_t bytes)
 {
-    if (bytes < 2 || bytes > 64)
+    if (r.from_row == 0 && r.to_row == bytes && bytes > 0 && bytes < 32 && r.rows >= 64)
+        repeat_row(to, from, bytes, r.rows * bytes);
+    else if (bytes < 2 || bytes > 64)
         for (int64_t i = 0; i < r.rows; i++)
             ops_copy_bytes(to + i * r.to_row, from + i * r.from_row, bytes);
     else if (bytes <= 4)
@@ -134,6 +147,15 @@ OPS_INLINE void copy_every(int step, char *restrict to, const char *restrict fro
             memcpy(to + j * size, from + j * step * size, size);
 }
 
+/* Each of some adjacent elements, `times` over. */
+OPS_INLINE void stutter(int times, char *restrict to, const char *restrict from, int64_t count,
+                        int size)
+{
+    for (int64_t i = 0; i < count; i++)
+        for (int j = 0; j < times; j++)
+            memcpy(to + (i * times + j) * size, from + i * size, size);
+}
+
 OPS_INLINE void copy_elements(char *to, const char *from, ops_rectangle r, int size)
 {
     bool vectorises = size <= 4 && r.to_column == size && r.columns * size >= 2 * OPS_VECTOR_BYTES;
@@ -154,6 +176,11 @@ OPS_INLINE void copy_rectangle(char *to, const char *from, ops_rectangle r, int 
 {
     enum { SHORT_ROW = 8, BAND = 256 };
     bool dense = r.to_column == size;
+    if (dense && r.from_column == 0 && r.from_row == size && r.columns == 2 &&
+        r.to_row == 2 * size) {
+        stutter(2, to, from, r.rows, size);
+        return;
+    }
     if (dense && r.from_column == 0 && r.columns > 1 && r.to_row == r.columns * size &&
         r.to_row <= 16)
         r.to_row <= 8 ? fill_short_rows(&to, &from, &r, size, 8)

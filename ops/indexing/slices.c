@@ -86,6 +86,16 @@ static void choose_strip(slices_job *job)
     take->prefetch &= !fits;
 }
 
+/* The bytes of the source that a row jumps about in. The hardware follows short steps by itself. */
+static int64_t span_of_row(const ops_slices *slices, const ops_axis *columns, int64_t scale)
+{
+    enum { LONG_STEP = 128 };
+    int64_t step = columns->strides[OPS_SLICE_FROM];
+    if (columns->strides[OPS_SLICE_INDEX])
+        return slices->limit * scale;
+    return step >= LONG_STEP ? step * columns->size : 0;
+}
+
 bool ops_copy_slices(ops_call *call, const ops_slices *slices)
 {
     slices_job job;
@@ -106,7 +116,7 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
         .to_column = columns.size > 1 ? columns.strides[OPS_SLICE_TO] : run,
         .from_column = columns.strides[OPS_SLICE_FROM],
         .index_column = columns.strides[OPS_SLICE_INDEX],
-        .prefetch = columns.strides[OPS_SLICE_INDEX] && slices->limit * scale > CACHED_BYTES,
+        .prefetch = span_of_row(slices, &columns, scale) > CACHED_BYTES,
     };
     choose_strip(&job);
     job.loop = pick_loop(slices->index_dtype, run);

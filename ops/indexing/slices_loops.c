@@ -81,6 +81,24 @@ OPS_INLINE int64_t take_groups(char *to, const char *from, const char *index, in
     return j;
 }
 
+/* For rows too short to look ahead in: looks at the same column of a later row. */
+OPS_INLINE bool take_short_rows(char *to, const char *from, const char *index, ops_take t,
+                                int64_t rows, int64_t columns, form f)
+{
+    int64_t ahead = ops_divide_up(PREFETCH_LINES, columns);
+    for (; rows > 0; rows--, to += t.to_row, from += t.from_row, index += t.index_row) {
+        int64_t later = ops_min(ahead, rows - 1);
+        for (int64_t j = 0; j < columns; j++) {
+            prefetch_run(from + later * t.from_row, index + later * t.index_row, j, t, f);
+            uint64_t at = load_index(index + j * t.index_column, f);
+            if (__builtin_expect(at >= t.limit, 0))
+                return false;
+            copy_run(to + j * t.run, from + j * t.from_column + at * t.scale, t.run, f);
+        }
+    }
+    return true;
+}
+
 OPS_INLINE bool take_rows(char *to, const char *from, const char *index, ops_take t, int64_t rows,
                           int64_t columns, form f)
 {
@@ -128,6 +146,8 @@ OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, 
          rows--, to += t.to_row, from += t.from_row, index += t.index_row)
         if (!take_apart(to, from, index, t, columns, f))
             return false;
+    if (t.prefetch && f.piece && columns < 4 * PREFETCH_LINES)
+        return take_short_rows(to, from, index, t, rows, columns, f);
     if (t.prefetch)
         return take_rows(to, from, index, t, rows, columns, f);
     t.prefetch = false;

@@ -8,7 +8,7 @@
 
 enum { INPUT };
 enum { VALUES, INDICES };
-enum { BLOCK = 256, MOST_INSERTED = 16 };
+enum { BLOCK = 256, MOST_INSERTED = 16, SHORT_LINE = 64 };
 
 /* Where an op's arguments are. */
 typedef struct {
@@ -123,6 +123,22 @@ static bool offer(const sort_job *job, candidates *best, const uint64_t *keys, i
     return true;
 }
 
+/* Free of branches, which a short line would mispredict. */
+static bool find_lowest(const sort_job *job, const char *line, ops_ranked *lowest, ops_watch *watch)
+{
+    ops_dtype dtype = job->call->args[INPUT].tensor->dtype;
+    uint64_t keys[SHORT_LINE], best = UINT64_MAX;
+    int64_t place = 0;
+    OPS_PICK_LOOPS(ops_key_loops)->by_dtype[dtype](keys, line, job->stride, job->length, job->flip);
+    for (int64_t i = 0; i < job->length; i++) {
+        int64_t wins = -(int64_t)(keys[i] < best);
+        place ^= (place ^ i) & wins;
+        best ^= (best ^ keys[i]) & (uint64_t)wins;
+    }
+    *lowest = (ops_ranked){best, place};
+    return !ops_is_late(watch, job->length);
+}
+
 /* Leaves the line's lowest keys in `entries`, in order. */
 static bool rank_line(const sort_job *job, const char *line, ops_ranked *entries, ops_watch *watch)
 {
@@ -164,11 +180,13 @@ static bool sort_lines(const void *context, int64_t begin, int64_t end, int work
     int64_t outer = begin / job->stride, inner = begin % job->stride;
     ops_ranked *entries = (ops_ranked *)job->call->scratch + 2 * job->capacity * worker;
     ops_watch watch = {job->call->deadline};
+    bool is_short_top_1 = job->wanted == 1 && job->length <= SHORT_LINE;
     for (int64_t i = begin; i < end; i++) {
         const char *line =
             (const char *)input->data + (outer * job->length * job->stride + inner) * size;
         int64_t start = outer * job->wanted * job->stride + inner;
-        if (!rank_line(job, line, entries, &watch))
+        if (!(is_short_top_1 ? find_lowest(job, line, entries, &watch)
+                             : rank_line(job, line, entries, &watch)))
             return false;
         if (size == 1)
             write_sized(job, entries, line, start, 1);

@@ -30,10 +30,11 @@ static int64_t multiply_adds(int64_t rows, int64_t columns, int64_t depth)
 
 static ops_multiply_fn *choose_loop(const ops_product *p)
 {
-    enum { THIN = 4, DEEP = 32 };
+    enum { THIN = 4, DEEP = 8 };
     const ops_multipliers *loops = &OPS_PICK_LOOPS(ops_multiply_loops)->of[p->dtype];
-    bool suits_dots = ops_min(p->c.rows, p->c.columns) <= THIN && p->a.columns >= DEEP &&
-                      has_dense_rows(p->a) && has_dense_rows(ops_transposed(p->b));
+    int64_t width = ops_min(p->c.rows, p->c.columns);
+    bool suits_dots = width <= THIN && p->a.columns >= width * DEEP && has_dense_rows(p->a) &&
+                      has_dense_rows(ops_transposed(p->b));
     return suits_dots ? loops->by_dots : loops->by_tiles;
 }
 

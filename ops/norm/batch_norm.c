@@ -4,6 +4,7 @@
 
 #include "ops/norm/loops.h"
 #include "ops/norm/parameters.h"
+#include "ops/norm/rows.h"
 #include "ops/reduce/lines.h"
 #include "ops/reduce/reduction.h"
 
@@ -11,8 +12,6 @@ enum { INPUT, RUNNING_MEAN, RUNNING_VAR, WEIGHT, BIAS, TRAINING, MOMENTUM, EPS }
 enum { CHANNEL_DIM = 1 };
 
 typedef struct {
-    const char *in;
-    char *out;
     ops_lines lines;
     ops_affine affine;
 } scale_job;
@@ -31,7 +30,19 @@ static ops_affine affine_of(const ops_call *call)
 {
     char *scratch = call->scratch;
     return (ops_affine){scratch + scratch_offset(call, 0), scratch + scratch_offset(call, 1),
-                        call->outputs[0].computed_as};
+                        ops_arithmetic_dtype(call->args[INPUT].tensor->dtype)};
+}
+
+static ops_lines lines_of(const ops_call *call)
+{
+    ops_lines lines = ops_lines_along(&call->outputs[0].tensor, CHANNEL_DIM);
+    return lines.length == 1 ? (ops_lines){1, 1, lines.outer} : lines;
+}
+
+/* A row is one channel of one image or, where channels are innermost, one pixel. */
+static int64_t row_length(ops_lines lines)
+{
+    return lines.inner == 1 ? lines.length : lines.inner;
 }
 
 static bool check_statistics(ops_call *call)
@@ -61,9 +72,9 @@ static bool infer(ops_call *call)
         return false;
     if (training && !ops_is_dense(input))
         ops_read_as(call, INPUT, input->dtype);
-    return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), true,
-                              training ? 1 : 0.2) &&
-           ops_need_scratch(call, scratch_offset(call, 2), 0);
+    return ops_add_like_input(call, input->dtype, input->dtype, true, training ? 1 : 0.2) &&
+           ops_need_row_scratch(call, scratch_offset(call, 2),
+                                ops_element_count(input) ? row_length(lines_of(call)) : 0);
 }
 
 static void set_channel(const ops_value *args, const ops_affine *affine, int64_t channel,
@@ -86,55 +97,42 @@ static bool measure_channels(const ops_tile *tile)
     return true;
 }
 
-/* An item is one channel of one image. */
-static bool scale_planes(const void *data, int64_t begin, int64_t end, int worker)
+static void scale_planes(const void *data, void *out, const void *in, int64_t first, int64_t count)
 {
     const scale_job *job = data;
     int64_t size = (int64_t)ops_dtype_size(job->affine.dtype);
-    (void)worker;
-    while (begin < end) {
-        int64_t channel = begin % job->lines.length, offset = begin * job->lines.inner * size;
-        int64_t count = ops_min(end - begin, job->lines.length - channel);
+    for (int64_t done = 0, planes; done < count; done += planes) {
+        int64_t channel = (first + done) % job->lines.length,
+                offset = done * job->lines.inner * size;
+        planes = ops_min(count - done, job->lines.length - channel);
         ops_find_norm_loops(job->affine.dtype)
-            ->scale_rows(job->out + offset, job->in + offset, count, job->lines.inner,
+            ->scale_rows((char *)out + offset, (const char *)in + offset, planes, job->lines.inner,
                          (char *)job->affine.scales + channel * size,
                          (char *)job->affine.shifts + channel * size);
-        begin += count;
     }
-    return true;
 }
 
-/* An item is every channel of one pixel. */
-static bool scale_pixels(const void *data, int64_t begin, int64_t end, int worker)
+static void scale_pixels(const void *data, void *out, const void *in, int64_t first, int64_t count)
 {
     const scale_job *job = data;
-    int64_t offset = begin * job->lines.length * (int64_t)ops_dtype_size(job->affine.dtype);
-    (void)worker;
+    (void)first;
     ops_find_norm_loops(job->affine.dtype)
-        ->scale_columns(job->out + offset, job->in + offset, end - begin, job->lines.length,
-                        job->affine.scales, job->affine.shifts);
-    return true;
+        ->scale_columns(out, in, count, job->lines.length, job->affine.scales, job->affine.shifts);
 }
 
 static bool run(ops_call *call)
 {
     const ops_value *args = call->args;
-    const ops_tensor *output = &call->outputs[0].tensor;
-    scale_job job = {ops_input_like_output(call), output->data,
-                     ops_lines_along(output, CHANNEL_DIM), affine_of(call)};
-    if (!job.in || (args[TRAINING].flag &&
-                    !ops_reduce(call, &(ops_reduction){~(1U << CHANNEL_DIM)}, measure_channels)))
+    scale_job job = {lines_of(call), affine_of(call)};
+    if (args[TRAINING].flag &&
+        !ops_reduce(call, &(ops_reduction){~(1U << CHANNEL_DIM)}, measure_channels))
         return false;
     for (int64_t k = 0; k < job.lines.length && !args[TRAINING].flag; k++)
         set_channel(args, &job.affine, k,
                     (ops_moments){ops_parameter_at(&args[RUNNING_MEAN], k, 0),
                                   ops_parameter_at(&args[RUNNING_VAR], k, 1)});
-
-    if (job.lines.length == 1)
-        job.lines = (ops_lines){1, 1, job.lines.outer};
-    if (job.lines.inner == 1)
-        return ops_parallel_for(call, job.lines.outer, scale_pixels, &job);
-    return ops_parallel_for(call, job.lines.outer * job.lines.length, scale_planes, &job);
+    return ops_run_rows(call, scratch_offset(call, 2), row_length(job.lines),
+                        job.lines.inner == 1 ? scale_pixels : scale_planes, &job);
 }
 
 /* clang-format off */

@@ -3,6 +3,7 @@
 
 #include "ops/norm/loops.h"
 #include "ops/norm/parameters.h"
+#include "ops/norm/rows.h"
 #include "ops/reduce/lines.h"
 #include "ops/reduce/reduction.h"
 
@@ -10,8 +11,8 @@ enum { INPUT, NUM_GROUPS, WEIGHT, BIAS, EPS };
 
 typedef struct {
     const ops_call *call;
-    const char *in;
     int64_t channels, pixels; /* of one group */
+    const char *in;           /* if it is channels-last */
 } group_job;
 
 static bool stays_channels_last(const ops_call *call)
@@ -44,10 +45,12 @@ static bool infer(ops_call *call)
                         "num_groups is %" PRId64 ", but must be positive and divide the %" PRId64
                         " channels of input",
                         groups, input->shape[1]);
-    bool channels_last = stays_channels_last(call);
-    return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), channels_last,
-                              0.4) &&
-           (!channels_last || ops_need_scratch(call, scratch_offset(call, 4), 0));
+    if (stays_channels_last(call))
+        return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), true,
+                                  0.4) &&
+               ops_need_scratch(call, scratch_offset(call, 4), 0);
+    return ops_add_like_input(call, input->dtype, input->dtype, false, 0.4) &&
+           ops_need_row_scratch(call, 0, ops_shape_product(input, 1, input->rank) / groups);
 }
 
 static void set_group(const group_job *job, const ops_affine *affine, int64_t at, int64_t channel,
@@ -61,36 +64,35 @@ static void set_group(const group_job *job, const ops_affine *affine, int64_t at
                        ops_parameter_at(&args[BIAS], channel + k, 0));
 }
 
-static void normalize_group(const group_job *job, int64_t group)
+static void normalize_group(const group_job *job, char *out, const char *in, int64_t group)
 {
     enum { BATCH = 64 };
     const ops_value *args = job->call->args;
-    const ops_tensor *output = &job->call->outputs[0].tensor;
-    const ops_norm_loops *loops = ops_find_norm_loops(output->dtype);
-    int64_t channel_bytes = job->pixels * (int64_t)ops_dtype_size(output->dtype);
-    int64_t offset = group * job->channels * channel_bytes;
+    ops_dtype dtype = ops_arithmetic_dtype(args[INPUT].tensor->dtype);
+    const ops_norm_loops *loops = ops_find_norm_loops(dtype);
+    int64_t channel_bytes = job->pixels * (int64_t)ops_dtype_size(dtype);
     int64_t channel = group % args[NUM_GROUPS].integer * job->channels;
-    ops_moments moments = loops->moments(job->in + offset, job->channels * job->pixels);
+    ops_moments moments = loops->moments(in, job->channels * job->pixels);
 
     union {
         float narrow[BATCH];
         double wide[BATCH];
     } scales, shifts;
-    for (int64_t done = 0; done < job->channels; done += BATCH, offset += BATCH * channel_bytes) {
-        int64_t count = ops_min(job->channels - done, BATCH);
-        set_group(job, &(ops_affine){&scales, &shifts, output->dtype}, 0, channel + done, count,
-                  moments);
-        loops->scale_rows((char *)output->data + offset, job->in + offset, count, job->pixels,
-                          &scales, &shifts);
+    for (int64_t done = 0; done < job->channels; done += BATCH) {
+        int64_t count = ops_min(job->channels - done, BATCH), offset = done * channel_bytes;
+        set_group(job, &(ops_affine){&scales, &shifts, dtype}, 0, channel + done, count, moments);
+        loops->scale_rows(out + offset, in + offset, count, job->pixels, &scales, &shifts);
     }
 }
 
-static bool normalize_range(const void *job, int64_t begin, int64_t end, int worker)
+static void normalize_groups(const void *data, void *out, const void *in, int64_t first,
+                             int64_t count)
 {
-    (void)worker;
-    for (int64_t group = begin; group < end; group++)
-        normalize_group(job, group);
-    return true;
+    const group_job *job = data;
+    ops_dtype dtype = ops_arithmetic_dtype(job->call->args[INPUT].tensor->dtype);
+    int64_t bytes = job->channels * job->pixels * (int64_t)ops_dtype_size(dtype);
+    for (int64_t i = 0; i < count; i++)
+        normalize_group(job, (char *)out + i * bytes, (const char *)in + i * bytes, first + i);
 }
 
 static void *scratch_at(const ops_call *call, int doubles)
@@ -159,13 +161,11 @@ static bool run(ops_call *call)
 {
     const ops_tensor *input = call->args[INPUT].tensor;
     int64_t groups = call->args[NUM_GROUPS].integer;
-    group_job job = {call, ops_input_like_output(call), input->shape[1] / groups,
-                     ops_shape_product(input, 2, input->rank)};
-    if (!job.in)
-        return false;
-    return stays_channels_last(call)
-               ? run_channels_last(call, &job)
-               : ops_parallel_for(call, input->shape[0] * groups, normalize_range, &job);
+    group_job job = {call, input->shape[1] / groups, ops_shape_product(input, 2, input->rank)};
+    if (!stays_channels_last(call))
+        return ops_run_rows(call, 0, job.channels * job.pixels, normalize_groups, &job);
+    job.in = ops_input_like_output(call);
+    return job.in && run_channels_last(call, &job);
 }
 
 /* clang-format off */

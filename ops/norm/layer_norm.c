@@ -4,16 +4,23 @@
 
 #include "ops/norm/loops.h"
 #include "ops/norm/parameters.h"
+#include "ops/norm/rows.h"
 #include "ops/reduce/lines.h"
 
 enum { INPUT, NORMALIZED_SHAPE, WEIGHT, BIAS, EPS, RMS_EPS = BIAS };
 
 typedef struct {
-    const char *in;
-    const ops_tensor *output;
+    const ops_norm_loops *loops;
     int64_t length;
     ops_row_norm norm;
 } norm_job;
+
+static int64_t row_length(const ops_call *call)
+{
+    const ops_tensor *input = call->args[INPUT].tensor;
+    return ops_shape_product(input, input->rank - call->args[NORMALIZED_SHAPE].ints.count,
+                             input->rank);
+}
 
 static bool infer_up_to(ops_call *call, int last_parameter)
 {
@@ -27,7 +34,8 @@ static bool infer_up_to(ops_call *call, int last_parameter)
             "normalized_shape is %s, but must be the last one or more sizes of input, %s",
             ops_ints_text(shape.at, shape.count).text, ops_shape_text(input).text);
     return ops_check_norm_parameters(call, WEIGHT, last_parameter, shape, "normalized_shape") &&
-           ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), false, 0.4);
+           ops_add_like_input(call, input->dtype, input->dtype, false, 0.4) &&
+           ops_need_row_scratch(call, 0, row_length(call));
 }
 
 static bool infer_layer_norm(ops_call *call)
@@ -40,25 +48,19 @@ static bool infer_rms_norm(ops_call *call)
     return infer_up_to(call, WEIGHT);
 }
 
-static bool normalize_range(const void *data, int64_t begin, int64_t end, int worker)
+static void normalize_rows(const void *data, void *out, const void *in, int64_t first,
+                           int64_t count)
 {
     const norm_job *job = data;
-    ops_dtype dtype = job->output->dtype;
-    int64_t offset = begin * job->length * (int64_t)ops_dtype_size(dtype);
-    (void)worker;
-    ops_find_norm_loops(dtype)->normalize_rows((char *)job->output->data + offset, job->in + offset,
-                                               end - begin, job->length, &job->norm);
-    return true;
+    (void)first;
+    job->loops->normalize_rows(out, in, count, job->length, &job->norm);
 }
 
 static bool normalize(ops_call *call, ops_row_norm norm)
 {
-    const ops_tensor *output = &call->outputs[0].tensor;
-    int split = output->rank - call->args[NORMALIZED_SHAPE].ints.count;
-    norm_job job = {ops_input_like_output(call), output,
-                    ops_shape_product(output, split, output->rank), norm};
-    return job.in &&
-           ops_parallel_for(call, ops_shape_product(output, 0, split), normalize_range, &job);
+    ops_dtype dtype = ops_arithmetic_dtype(call->args[INPUT].tensor->dtype);
+    norm_job job = {ops_find_norm_loops(dtype), row_length(call), norm};
+    return ops_run_rows(call, 0, job.length, normalize_rows, &job);
 }
 
 static const void *data_if_given(const ops_value *value)

@@ -13,6 +13,7 @@ enum {
     JOINED_ROWS = 16,
     SHORT_ROW = 7,
     NARROW = OPS_TILE / JOINED_ROWS,
+    STAGED_ROWS = 13,
     STAGE_BYTES = 1 << 14, /* for elements on their way to another dtype */
 };
 
@@ -124,9 +125,9 @@ static void fold_staged(const folding *job, const ops_block *block, void *totals
     _Alignas(64) char staged[STAGE_BYTES];
     int64_t room = STAGE_BYTES / (int64_t)ops_dtype_size(fold->element);
     /* Columns are folded fastest as one row and then fours. */
-    int64_t length =
-        plan->by_rows ? ops_min(block->length, room) : ((room / block->count - 1) & -4) + 1;
-    int64_t count = plan->by_rows ? room / length : block->count;
+    int64_t columns = ops_min(block->count, room / STAGED_ROWS);
+    int64_t length = plan->by_rows ? ops_min(block->length, room) : ((room / columns - 1) & -4) + 1;
+    int64_t count = plan->by_rows ? room / length : columns;
 
     for (int64_t k = 0; k < block->count; k += count) {
         for (int64_t i = 0; i < block->length; i += length) {
