@@ -105,23 +105,7 @@ typedef struct {
     int64_t first; /* the position of the first column */
 } patch_job;
 
-/* Those of some positions along a dim at which one tap falls inside the image. */
-typedef struct {
-    int64_t skipped, count;
-    int64_t start; /* where it falls at the first of them */
-} span;
-
-static span span_inside(const ops_convolution_dim *dim, int64_t tap, int64_t first, int64_t count)
-{
-    int64_t start = first * dim->stride + tap * dim->dilation - dim->padding;
-    int64_t skipped = start < 0 ? ops_divide_up(-start, dim->stride) : 0;
-    if (start + (count - 1) * dim->stride >= dim->in)
-        count = start < dim->in ? ops_divide_up(dim->in - start, dim->stride) : 0;
-    return skipped < count ? (span){skipped, count - skipped, start + skipped * dim->stride}
-                           : (span){0};
-}
-
-static void move_tap(const patch_job *job, int64_t tap, int64_t position, const span *spans)
+static void move_tap(const patch_job *job, int64_t tap, int64_t position, const ops_span *spans)
 {
     const plan *p = job->p;
     const ops_convolution_dim *dims = p->job->shape.dims;
@@ -150,13 +134,15 @@ static bool move_rectangle(const void *context, const int64_t *at, int64_t rows,
 {
     const patch_job *job = context;
     const ops_convolution_dim *dims = job->p->job->shape.dims;
-    span spans[OPS_SPATIAL_DIMS];
+    ops_span spans[OPS_SPATIAL_DIMS];
     for (int64_t z = 0, tap = 0; z < dims[DEPTH].kernel; z++) {
-        spans[DEPTH] = span_inside(&dims[DEPTH], z, at[DEPTH], 1);
+        spans[DEPTH] = ops_span_inside(&dims[DEPTH], z * dims[DEPTH].dilation, at[DEPTH], 1);
         for (int64_t y = 0; y < dims[HEIGHT].kernel; y++) {
-            spans[HEIGHT] = span_inside(&dims[HEIGHT], y, at[HEIGHT], rows);
+            spans[HEIGHT] =
+                ops_span_inside(&dims[HEIGHT], y * dims[HEIGHT].dilation, at[HEIGHT], rows);
             for (int64_t x = 0; x < dims[WIDTH].kernel; x++, tap++) {
-                spans[WIDTH] = span_inside(&dims[WIDTH], x, at[WIDTH], columns);
+                spans[WIDTH] =
+                    ops_span_inside(&dims[WIDTH], x * dims[WIDTH].dilation, at[WIDTH], columns);
                 if (spans[DEPTH].count && spans[HEIGHT].count && spans[WIDTH].count)
                     move_tap(job, tap, at[POSITION], spans);
             }

@@ -249,6 +249,12 @@ static void describe(const ops_call *call, ops_convolution_job *job)
     }
 }
 
+/* In a graph, channels stay innermost for the sake of the layers around. */
+static bool goes_depthwise(const ops_call *call, const ops_convolution_job *job)
+{
+    return !call->free_layout && ops_suits_depthwise(job);
+}
+
 static bool goes_direct(const ops_convolution_job *job)
 {
     return ops_columns_cost(job) > DIRECT_OVERHEAD && ops_suits_direct(job);
@@ -282,6 +288,11 @@ static bool infer(ops_call *call)
     ops_convolution_job job;
     describe(call, &job);
     job.input.dtype = job.output.dtype = job.weight.dtype = dtype;
+    if (goes_depthwise(call, &job)) {
+        ops_set_cost(call, ops_element_count(&job.output),
+                     0.5 + 0.06 * (double)ops_tap_count(&job));
+        return ops_need_scratch(call, 0, ops_depthwise_scratch(&job));
+    }
     if (!goes_direct(&job)) {
         ops_set_cost(call, 1, ops_columns_cost(&job));
         return ops_need_scratch(call, 0, ops_columns_scratch(&job));
@@ -299,6 +310,8 @@ static bool run(ops_call *call)
 {
     ops_convolution_job job;
     describe(call, &job);
+    if (goes_depthwise(call, &job))
+        return ops_convolve_depthwise(call, &job);
     ops_attempt direct = goes_direct(&job) ? ops_convolve_directly(call, &job, NULL) : OPS_DECLINED;
     return direct == OPS_DECLINED ? ops_convolve_by_columns(call, &job) : direct == OPS_DONE;
 }

@@ -32,6 +32,24 @@ static inline double ops_multiply_adds(const ops_convolution_job *job)
     return (double)ops_element_count(&job->weight) * (double)ops_position_count(job);
 }
 
+/* Those of some positions along a dim at which one tap falls inside the image. */
+typedef struct {
+    int64_t skipped, count;
+    int64_t start; /* where it falls at the first of them */
+} ops_span;
+
+/* For the tap that is `reach` into the kernel. */
+static inline ops_span ops_span_inside(const ops_convolution_dim *dim, int64_t reach, int64_t first,
+                                       int64_t count)
+{
+    int64_t start = first * dim->stride + reach - dim->padding;
+    int64_t skipped = start < 0 ? ops_divide_up(-start, dim->stride) : 0;
+    if (start + (count - 1) * dim->stride >= dim->in)
+        count = start < dim->in ? ops_divide_up(dim->in - start, dim->stride) : 0;
+    return skipped < count ? (ops_span){skipped, count - skipped, start + skipped * dim->stride}
+                           : (ops_span){0};
+}
+
 /* Makes dim `channels` the innermost of a row-major tensor. */
 void ops_set_channels_last(ops_tensor *tensor, int channels);
 
@@ -45,6 +63,12 @@ bool ops_product_as_job(const ops_call *call, ops_convolution_job *job);
 int64_t ops_columns_scratch(const ops_convolution_job *job); /* for each worker */
 double ops_columns_cost(const ops_convolution_job *job);
 bool ops_convolve_by_columns(ops_call *call, const ops_convolution_job *job);
+
+/* ---- Depthwise, plane by plane ---- */
+
+bool ops_suits_depthwise(const ops_convolution_job *job);
+int64_t ops_depthwise_scratch(const ops_convolution_job *job); /* for each worker */
+bool ops_convolve_depthwise(ops_call *call, const ops_convolution_job *job);
 
 /* ---- Directly, by a oneDNN kernel ---- */
 

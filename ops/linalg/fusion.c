@@ -37,8 +37,10 @@ static bool infer(ops_call *call)
         ops_read_as(call, kind->addend, OPS_FLOAT32);
     ops_convolution_job job;
     kind->as_job(call, &job);
-    return ops_need_scratch(call, ops_direct_scratch(&job, ops_threads_for(call->cost), true),
-                            ops_columns_scratch(&job));
+    /* Should oneDNN decline, the op runs in its own way. */
+    int64_t own = ops_max(ops_columns_scratch(&job),
+                          ops_suits_depthwise(&job) ? ops_depthwise_scratch(&job) : 0);
+    return ops_need_scratch(call, ops_direct_scratch(&job, ops_threads_for(call->cost), true), own);
 }
 
 static bool prepare(ops_call *call)

@@ -1,12 +1,10 @@
 #include "ops/linalg/multiply_loops.h"
 
 #include <string.h>
-#ifdef __FMA__
-#include <immintrin.h>
-#endif
 
 #include "ops/core/copy_loops.h"
 #include "ops/core/loop_hints.h"
+#include "ops/linalg/fused.h"
 
 /* A tile of the result takes three quarters of the vector registers. */
 #if defined(__AVX512F__) || defined(__aarch64__)
@@ -32,33 +30,11 @@ enum {
 };
 
 #define NAMED(name) OPS_JOIN(name, TYPE)
-#define UNFUSED(a, b, sum) ((a) * (b) + (sum))
 
-#if defined(__FMA__) || defined(__aarch64__)
-#define FUSED(a, b, sum) _Generic(sum, float : __builtin_fmaf, double : __builtin_fma)(a, b, sum)
-#else
-#define FUSED UNFUSED /* the C library's emulation would be a hundred times slower */
-#endif
-
-/* From a loop over the lanes, GCC would copy registers on every turn. */
-#if defined(__AVX512F__)
-#define FUSED_VECTORS(suffix) OPS_JOIN(_mm512_fmadd, suffix)
-#elif defined(__FMA__) && OPS_VECTOR_BYTES == 32
-#define FUSED_VECTORS(suffix) OPS_JOIN(_mm256_fmadd, suffix)
-#endif
-
-#define MULTIPLY_ADD FUSED
 #define TYPE float
-#define SUFFIX ps
 #include "ops/linalg/multiply_loops.inc"
 #define TYPE double
-#define SUFFIX pd
 #include "ops/linalg/multiply_loops.inc"
-#undef MULTIPLY_ADD
-#undef FUSED_VECTORS
-
-/* Unsigned, so that overflow wraps. */
-#define MULTIPLY_ADD UNFUSED
 #define TYPE uint32_t
 #include "ops/linalg/multiply_loops.inc"
 #define TYPE uint64_t

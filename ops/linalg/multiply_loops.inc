@@ -4,21 +4,8 @@
     ((TYPE *)(m).data)[(row) * (m).row_stride + (column) * (m).column_stride]
 #define LANES OPS_LANES(TYPE)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
-#define vector NAMED(vector)
+#define vector NAMED(ops_vector)
 #define tile NAMED(tile)
-
-typedef OPS_VECTOR(TYPE) vector;
-
-OPS_INLINE vector NAMED(multiply_add)(vector a, vector b, vector sum)
-{
-#ifdef FUSED_VECTORS
-    return FUSED_VECTORS(SUFFIX)(a, b, sum);
-#else
-    OPS_FOR_UNROLLED (lane, LANES)
-        sum[lane] = MULTIPLY_ADD(a[lane], b[lane], sum[lane]);
-    return sum;
-#endif
-}
 
 static inline TYPE NAMED(factor)(ops_scalar scalar)
 {
@@ -55,7 +42,7 @@ OPS_INLINE void NAMED(multiply_tile)(const tile *t, int rows, int vectors)
         OPS_FOR_UNROLLED (i, rows) {
             vector repeated = a[i * t->a.row_stride] - (vector){0};
             OPS_FOR_UNROLLED (v, vectors)
-                sums[i][v] = NAMED(multiply_add)(repeated, ((const vector *)b)[v], sums[i][v]);
+                sums[i][v] = NAMED(ops_multiply_add)(repeated, ((const vector *)b)[v], sums[i][v]);
         }
     }
 
@@ -136,7 +123,7 @@ OPS_INLINE void NAMED(add_rows)(TYPE *restrict sums, ops_matrix row, int64_t fir
     const TYPE *terms = &AT(b, first, 0);
     for (int64_t j = 0; j < b.columns; j++)
         OPS_FOR_UNROLLED (k, count)
-            sums[j] = MULTIPLY_ADD(AT(row, 0, first + k), terms[k * b.row_stride + j], sums[j]);
+            sums[j] = OPS_MULTIPLY_ADD(AT(row, 0, first + k), terms[k * b.row_stride + j], sums[j]);
 }
 
 /* The same sums for a row or two of a, reading b's rows from end to end. */
@@ -169,8 +156,8 @@ static void NAMED(multiply_tiny)(const ops_product *p, TYPE alpha, TYPE beta)
             int64_t next = ops_min(j + 1, c.columns - 1);
             TYPE left = 0, right = 0;
             for (int64_t k = 0; k < a.columns; k++) {
-                left = MULTIPLY_ADD(AT(a, i, k), AT(b, k, j), left);
-                right = MULTIPLY_ADD(AT(a, i, k), AT(b, k, next), right);
+                left = OPS_MULTIPLY_ADD(AT(a, i, k), AT(b, k, j), left);
+                right = OPS_MULTIPLY_ADD(AT(a, i, k), AT(b, k, next), right);
             }
             STORE(AT(c, i, j), left, alpha, beta);
             if (next != j)
@@ -235,7 +222,7 @@ OPS_INLINE void NAMED(dots)(const ops_product *p, int64_t row, int rows, int64_t
     for (int64_t k = 0; k < whole; k += STEP)
         OPS_FOR_UNROLLED (i, rows)
             OPS_FOR_UNROLLED (v, PARTS)
-                sums[i][v] = NAMED(multiply_add)(((const vector *)(a + i * stride + k))[v],
+                sums[i][v] = NAMED(ops_multiply_add)(((const vector *)(a + i * stride + k))[v],
                                                  ((const vector *)(b + k))[v], sums[i][v]);
 
     TYPE alpha = NAMED(factor)(p->alpha), beta = NAMED(factor)(p->beta);
@@ -248,7 +235,7 @@ OPS_INLINE void NAMED(dots)(const ops_product *p, int64_t row, int rows, int64_t
                 partial[lane] += partial[lane + (STEP / 2 >> round)];
         TYPE sum = partial[0];
         for (int64_t k = whole; k < depth; k++)
-            sum = MULTIPLY_ADD(a[i * stride + k], b[k], sum);
+            sum = OPS_MULTIPLY_ADD(a[i * stride + k], b[k], sum);
         STORE(AT(p->c, row + i, column), sum, alpha, beta);
     }
 }
@@ -273,5 +260,4 @@ static void NAMED(by_dots)(const ops_product *product)
 #undef STORE
 #undef DEFINE_TILE
 #undef TILE_ENTRY
-#undef SUFFIX
 #undef TYPE

@@ -83,28 +83,40 @@ static void convolve(const geometry *g, ops_tensor *output, const ops_tensor *in
     }
 }
 
+static void compare_with_definition(geometry g, ops_dtype dtype, bool has_bias)
+{
+    int rank = g.dims + 2;
+    ops_tensor *input = test_whole_tensor(dtype, (ops_ints){g.input, rank});
+    ops_tensor *weight = test_whole_tensor(dtype, (ops_ints){g.weight, rank});
+    ops_tensor *bias = has_bias ? test_whole_tensor(dtype, SHAPE(g.output[1])) : NULL;
+    ops_tensor *want = test_tensor(OPS_INT64, (ops_ints){g.output, rank}, VALUES(0));
+    const int64_t *biases = bias ? test_wholes(bias) : NULL;
+    for (int64_t at = 0; bias && at < ops_element_count(want); at++)
+        ((int64_t *)want->data)[at] = biases[at / want->strides[1] % g.output[1]];
+    convolve(&g, want, input, weight);
+    expect_result(
+        (ops_call){ops_find("convolution"),
+                   {ops_input(test_restride(input)), ops_input(test_restride(weight)),
+                    bias ? ops_input(bias) : (ops_value){0}, OPS_VALUE(ints, {g.stride, g.dims}),
+                    OPS_VALUE(ints, {g.padding, g.dims}), OPS_VALUE(ints, {g.dilation, g.dims}),
+                    ops_flag(g.transposed), OPS_VALUE(ints, {g.extra, g.dims}), ops_int(g.groups)}},
+        test_cast(want, dtype));
+}
+
 TEST(convolution_matches_the_definition)
 {
-    for (int round = 0; round < 250; round++) {
-        geometry g = random_geometry();
-        ops_dtype dtype = round % 2 ? OPS_FLOAT32 : test_product_dtype();
-        int rank = g.dims + 2;
-        ops_tensor *input = test_whole_tensor(dtype, (ops_ints){g.input, rank});
-        ops_tensor *weight = test_whole_tensor(dtype, (ops_ints){g.weight, rank});
-        ops_tensor *bias = round % 3 ? test_whole_tensor(dtype, SHAPE(g.output[1])) : NULL;
-        ops_tensor *want = test_tensor(OPS_INT64, (ops_ints){g.output, rank}, VALUES(0));
-        const int64_t *biases = bias ? test_wholes(bias) : NULL;
-        for (int64_t at = 0; bias && at < ops_element_count(want); at++)
-            ((int64_t *)want->data)[at] = biases[at / want->strides[1] % g.output[1]];
-        convolve(&g, want, input, weight);
-        expect_result(
-            (ops_call){ops_find("convolution"),
-                       {ops_input(test_restride(input)), ops_input(test_restride(weight)),
-                        bias ? ops_input(bias) : (ops_value){0},
-                        OPS_VALUE(ints, {g.stride, g.dims}), OPS_VALUE(ints, {g.padding, g.dims}),
-                        OPS_VALUE(ints, {g.dilation, g.dims}), ops_flag(g.transposed),
-                        OPS_VALUE(ints, {g.extra, g.dims}), ops_int(g.groups)}},
-            test_cast(want, dtype));
+    for (int round = 0; round < 250; round++)
+        compare_with_definition(random_geometry(), round % 2 ? OPS_FLOAT32 : test_product_dtype(),
+                                round % 3);
+}
+
+TEST(large_planes_are_convolved_in_bands)
+{
+    for (int round = 0; round < 40; round++) {
+        geometry g = {2, false, 3, .input = {2, 3}, .output = {2, 3}, .weight = {3, 1}};
+        choose_dim(&g, 0, 150);
+        choose_dim(&g, 1, 150);
+        compare_with_definition(g, round % 4 ? OPS_FLOAT32 : OPS_FLOAT64, round % 3);
     }
 }
 
