@@ -48,6 +48,13 @@
 #define GOES_BY_FLOAT32(to, from) false
 #endif
 
+/* AVX2 cannot convert 64-bit integers, and filling its vectors lane by lane doubles the time. */
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+#define STAYS_SCALAR(to, from) ((from) == OPS_INT64 && ((to) == OPS_FLOAT32 || (to) == OPS_FLOAT64))
+#else
+#define STAYS_SCALAR(to, from) false
+#endif
+
 static inline bool cast_by_float32(char *out, ops_dtype to, const char *in, ops_dtype from,
                                    int64_t count)
 {
@@ -73,8 +80,11 @@ static inline bool cast_by_float32(char *out, ops_dtype to, const char *in, ops_
             return cast_by_float32(out, OPS_##to, in[0], OPS_##from, count);        \
         to_type *restrict results = out;                                            \
         const from_type *restrict values = in[0];                                   \
-        for (int64_t i = 0; i < count; i++)                                         \
+        for (int64_t i = 0; i < count; i++) {                                       \
             results[i] = (to_type)convert(kind, read(values[i]));                   \
+            if (STAYS_SCALAR(OPS_##to, OPS_##from))                                 \
+                __asm__("");                                                        \
+        }                                                                           \
         return true;                                                                \
     }
 

@@ -61,20 +61,20 @@ void ops_cursor_seek(ops_cursor *cursor, const ops_walk *walk, int64_t position)
     }
 }
 
-void ops_band_small_planes(ops_planes *planes)
+void ops_band_small_planes(ops_planes *planes, int shortest_row)
 {
-    enum { SHORT_ROW = 6, SMALL_PLANE = 128, WORTH_BANDS = 16 };
+    enum { SMALL_PLANE = 128, WORTH_BANDS = 16 };
     ops_walk *outer = &planes->outer;
     ops_axis lines = {.size = 1}, longer = planes->rows;
     if (planes->rows.size * planes->columns.size < SMALL_PLANE && outer->rank &&
         outer->axes[outer->rank - 1].size >= ops_max(2 * planes->rows.size, WORTH_BANDS)) {
         lines = planes->rows;
         longer = ops_walk_pop(outer);
-    } else if (planes->columns.size >= SHORT_ROW || longer.size < WORTH_BANDS) {
+    } else if (planes->columns.size >= shortest_row || longer.size < WORTH_BANDS) {
         return;
     }
     planes->lines = lines;
-    planes->bands = planes->columns.size < SHORT_ROW ? OPS_BANDS_OF_COLUMNS : OPS_BANDS_OF_ROWS;
+    planes->bands = planes->columns.size < shortest_row ? OPS_BANDS_OF_COLUMNS : OPS_BANDS_OF_ROWS;
     planes->rows = planes->bands == OPS_BANDS_OF_ROWS ? longer : planes->columns;
     if (planes->bands == OPS_BANDS_OF_COLUMNS)
         planes->columns = longer;

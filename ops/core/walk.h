@@ -79,8 +79,8 @@ static inline void ops_set_planes_apart(ops_planes *planes)
     planes->bands = OPS_NO_BANDS;
 }
 
-/* Turns small planes into bands, which changes the order of the walk. */
-void ops_band_small_planes(ops_planes *planes);
+/* Turns small planes, and rows below `shortest_row`, into bands. That changes the order. */
+void ops_band_small_planes(ops_planes *planes, int shortest_row);
 
 static inline int64_t ops_planes_count(const ops_planes *planes)
 {

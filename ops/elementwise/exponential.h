@@ -161,25 +161,18 @@ OPS_INLINE real join_log(logarithm parts)
     return parts.exponent * LN2_HIGH + (parts.rest + parts.exponent * LN2_LOW);
 }
 
-OPS_INLINE real ordinary_log(real x)
-{
-    return join_log(split_ordinary_log(x, LOG_TERM_COUNT));
-}
-
 OPS_INLINE real real_log(real x)
 {
     return join_log(split_log(x));
 }
 
-OPS_INLINE real real_log2(real x)
+OPS_INLINE real join_log2(logarithm parts)
 {
-    logarithm parts = split_log(x);
     return parts.exponent + parts.rest * (real)M_LOG2E;
 }
 
-OPS_INLINE real real_log10(real x)
+OPS_INLINE real join_log10(logarithm parts)
 {
-    logarithm parts = split_log(x);
     return parts.exponent * LOG10_2_HIGH +
            (parts.rest * (real)M_LOG10E + parts.exponent * LOG10_2_LOW);
 }

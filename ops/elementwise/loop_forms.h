@@ -100,6 +100,8 @@ typedef real element;
 #define MODULAR(fast, general) GUARDED(MAP, 2, has_short_quotient(x, y), fast, general)
 /* Where the condition holds, `fast` gives the same bits as `general`. */
 #define SHORTCUT(condition, fast, general) (ALL(1, condition) ? LONG1(fast) : LONG1(general))
+#define LOGARITHM(join) \
+    SHORTCUT(is_positive_normal(x), join(split_ordinary_log(x, LOG_TERM_COUNT)), join(split_log(x)))
 #define DIVISION(formula) (ALL(2, y != 0) && MAP2(formula))
 
 #define LOOP(name, on_floats, on_integers)                                                        \

@@ -3,6 +3,7 @@
 
 enum {
     CHUNK = 1 << 20,
+    SHORTEST_ROW = 12,
     LEAST_SHARE = 32, /* of a row, so that threads seldom write to one cache line */
 };
 
@@ -63,7 +64,7 @@ static bool put_shares(const void *context, int64_t begin, int64_t end, int work
         area.start[k] = first ? first * whole->axes[job->cut].strides[k] : 0;
     ops_set_planes_apart(&area.planes);
     if (may_reorder(&area.planes))
-        ops_band_small_planes(&area.planes);
+        ops_band_small_planes(&area.planes, SHORTEST_ROW);
 
     ops_watch watch = {job->deadline};
     int64_t chunk = area.planes.bands ? CHUNK / 64 : CHUNK;

@@ -2,7 +2,7 @@
 
 #include "ops/indexing/slices_loops.h"
 
-enum { CACHED_BYTES = 512 << 10, NARROWEST_STRIP = 256, LONG_RUN = 32 };
+enum { CACHED_BYTES = 512 << 10, NARROWEST_STRIP = 256, LONG_RUN = 32, SHORTEST_ROW = 6 };
 
 typedef struct {
     const ops_slices *slices;
@@ -103,7 +103,7 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
     int64_t run = walk_runs(slices, &job.planes.outer);
     ops_set_planes_apart(&job.planes);
     if (run < LONG_RUN)
-        ops_band_small_planes(&job.planes);
+        ops_band_small_planes(&job.planes, SHORTEST_ROW);
     ops_axis columns = job.planes.columns, rows = job.planes.rows;
     int64_t scale = slices->scale * (int64_t)ops_dtype_size(slices->dtype);
     job.take = (ops_take){

@@ -3,8 +3,9 @@
 #include "ops/indexing/slices_loops.h"
 
 #include "ops/core/bytes.h"
+#include "ops/core/copy_loops.h"
 
-enum { CACHE_LINE = 64, PREFETCH_LINES = 24, BAND = 4 };
+enum { CACHE_LINE = 64, PREFETCH_LINES = 24, BAND = 4, LONG_ROW = 64 };
 
 /* What each loop is compiled for. */
 typedef struct {
@@ -112,7 +113,7 @@ OPS_INLINE bool take_rows(char *to, const char *from, const char *index, ops_tak
     return true;
 }
 
-/* For bands of columns, where the result's runs are not adjacent. */
+/* For a row that has one index, or whose runs are not adjacent in the result. */
 OPS_INLINE bool take_apart(char *to, const char *from, const char *index, ops_take t, int64_t count,
                            form f)
 {
@@ -121,6 +122,12 @@ OPS_INLINE bool take_apart(char *to, const char *from, const char *index, ops_ta
         if (at >= t.limit)
             return false;
         from += at * t.scale;
+        if (f.one_piece && f.piece <= 8 && count >= LONG_ROW) {
+            OPS_LOOPS(ops_copy_loops)
+                .by_width[__builtin_ctz(f.piece)](
+                    to, from, &(ops_rectangle){1, count, 0, t.to_column, 0, t.from_column});
+            return true;
+        }
 #pragma GCC unroll 4
         for (; count > 0; count--, to += t.to_column, from += t.from_column)
             copy_run(to, from, t.run, f);
@@ -142,8 +149,8 @@ OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, 
 {
     if (f.one_piece)
         t.run = f.piece;
-    for (; t.to_column != t.run && rows > 0;
-         rows--, to += t.to_row, from += t.from_row, index += t.index_row)
+    bool is_apart = t.to_column != t.run || (t.index_column == 0 && !t.prefetch);
+    for (; is_apart && rows > 0; rows--, to += t.to_row, from += t.from_row, index += t.index_row)
         if (!take_apart(to, from, index, t, columns, f))
             return false;
     if (t.prefetch && f.piece && columns < 4 * PREFETCH_LINES)

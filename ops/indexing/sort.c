@@ -8,7 +8,7 @@
 
 enum { INPUT };
 enum { VALUES, INDICES };
-enum { BLOCK = 256, MOST_INSERTED = 16, SHORT_LINE = 64 };
+enum { BLOCK = 256, MOST_INSERTED = 16, SHORT_LINE = 64, COUNTED_LINE = 16 };
 
 /* Where an op's arguments are. */
 typedef struct {
@@ -123,20 +123,32 @@ static bool offer(const sort_job *job, candidates *best, const uint64_t *keys, i
     return true;
 }
 
-/* Free of branches, which a short line would mispredict. */
-static bool find_lowest(const sort_job *job, const char *line, ops_ranked *lowest, ops_watch *watch)
+/* For a short line: free of the branches that it would mispredict, and of most set-up. */
+static void rank_short_line(const sort_job *job, const char *line, ops_ranked *entries)
 {
     ops_dtype dtype = job->call->args[INPUT].tensor->dtype;
-    uint64_t keys[SHORT_LINE], best = UINT64_MAX;
-    int64_t place = 0;
-    OPS_PICK_LOOPS(ops_key_loops)->by_dtype[dtype](keys, line, job->stride, job->length, job->flip);
-    for (int64_t i = 0; i < job->length; i++) {
-        int64_t wins = -(int64_t)(keys[i] < best);
-        place ^= (place ^ i) & wins;
-        best ^= (best ^ keys[i]) & (uint64_t)wins;
+    const int64_t length = job->length;
+    uint64_t keys[SHORT_LINE];
+    OPS_PICK_LOOPS(ops_key_loops)->by_dtype[dtype](keys, line, job->stride, length, job->flip);
+    if (job->wanted == 1) {
+        uint64_t best = UINT64_MAX;
+        int64_t place = 0;
+        for (int64_t i = 0; i < length; i++) {
+            int64_t wins = -(int64_t)(keys[i] < best);
+            place ^= (place ^ i) & wins;
+            best ^= (best ^ keys[i]) & (uint64_t)wins;
+        }
+        entries->index = place;
+        return;
     }
-    *lowest = (ops_ranked){best, place};
-    return !ops_is_late(watch, job->length);
+    /* Each goes after the lower keys, and after the equal ones that came before it. */
+    uint8_t taken[SHORT_LINE] = {0};
+    for (int64_t i = 0; i < length; i++) {
+        int64_t lower = 0;
+        for (int64_t j = 0; j < length; j++)
+            lower += keys[j] < keys[i];
+        entries[lower + taken[lower]++].index = i;
+    }
 }
 
 /* Leaves the line's lowest keys in `entries`, in order. */
@@ -180,13 +192,16 @@ static bool sort_lines(const void *context, int64_t begin, int64_t end, int work
     int64_t outer = begin / job->stride, inner = begin % job->stride;
     ops_ranked *entries = (ops_ranked *)job->call->scratch + 2 * job->capacity * worker;
     ops_watch watch = {job->call->deadline};
-    bool is_short_top_1 = job->wanted == 1 && job->length <= SHORT_LINE;
+    bool is_short = job->length <= (job->wanted == 1 ? SHORT_LINE : COUNTED_LINE);
+    ops_ranked few[COUNTED_LINE];
+    entries = is_short ? few : entries;
     for (int64_t i = begin; i < end; i++) {
         const char *line =
             (const char *)input->data + (outer * job->length * job->stride + inner) * size;
         int64_t start = outer * job->wanted * job->stride + inner;
-        if (!(is_short_top_1 ? find_lowest(job, line, entries, &watch)
-                             : rank_line(job, line, entries, &watch)))
+        if (is_short)
+            rank_short_line(job, line, entries);
+        else if (!rank_line(job, line, entries, &watch))
             return false;
         if (size == 1)
             write_sized(job, entries, line, start, 1);

@@ -96,7 +96,9 @@ static bool convolve_bands(const void *context, int64_t begin, int64_t end, int 
     const plan *p = context;
     const ops_convolution_job *job = p->job;
     const int64_t *strides = job->output.strides + 2, size = sizeof(float);
-    float *phases = ops_worker_scratch(p->call, 0, worker), *sums = phases + input_floats(p);
+    /* The scratch may begin with a part meant for oneDNN, which is free now. */
+    float *phases = (float *)((char *)p->call->scratch + worker * ops_depthwise_scratch(job));
+    float *sums = phases + input_floats(p);
     ops_stencil stencil = {.shifts = p->shifts, .taps = ops_tap_count(job)};
     for (int64_t item = begin; item < end; item++) {
         int64_t plane = item / p->bands, top = item % p->bands * p->rows,

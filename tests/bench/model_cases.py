@@ -39,7 +39,7 @@ def peak_rate(model, inputs):
     with FlopCounterMode(display=False) as counter:
         MODULES[model]()(*map(torch.from_numpy, inputs.values()))
     rounds = counter.get_total_flops() / 2 * np.float32().itemsize / multiply_add()
-    return 1 / (rounds * median_seconds(multiply_add, time.process_time))
+    return 1 / (rounds * median_seconds(multiply_add, time.thread_time))
 
 
 class Gathered(torch.nn.Module):

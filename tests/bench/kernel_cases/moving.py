@@ -152,7 +152,8 @@ def drawn(draw):
     yield shape("pad", sizes(), dtype(), pad=margins, mode=draw.one("constant", "replicate"))
     yield shape(draw.one("tril", "triu"), sizes(), dtype())
     yield repeat(draw.shape(3, 50_000), [draw.between(1, 4) for _ in range(3)])
-    yield cast(sizes(), draw.one("uint8", "int32", "int64", "float64"), draw.one(*draw.FLOATS))
+    source = draw.one("uint8", "int32", "int64", "float64")
+    yield cast(sizes(), source, draw.one(*(kind for kind in draw.FLOATS if kind != source)))
 
     table = (draw.between(100, 100_000), draw.between(2, 256))
     ids = (draw.between(1, 256), draw.between(2, 64))
