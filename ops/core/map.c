@@ -9,8 +9,8 @@
 
 enum {
     BUFFER_BYTES = 4096,
-    LONG_ROW = 512,           /* worth a call of its own, if that saves staging */
-    UNSTAGED_TILE = 16 << 10, /* in elements; only the split between threads depends on it */
+    LONG_ROW = 512,          /* worth a call of its own, if that saves staging */
+    UNSTAGED_TILE = 8 << 10, /* in elements; only the split between threads depends on it */
 };
 
 typedef struct {
@@ -53,7 +53,16 @@ static bool is_dense(const ops_mapping *mapping, int k, const ops_axis *axes, in
     return true;
 }
 
-static int64_t tile_limit(const ops_mapping *mapping, const ops_axis *row)
+/* A long row is cut into equal stretches, as many for each thread. */
+static int64_t even_stretch(int64_t length, int threads)
+{
+    if (length <= UNSTAGED_TILE)
+        return length;
+    int64_t count = ops_divide_up(length, (int64_t)UNSTAGED_TILE * threads) * threads;
+    return ops_divide_up(length, count * OPS_ALIGNMENT) * OPS_ALIGNMENT;
+}
+
+static int64_t tile_limit(const ops_mapping *mapping, const ops_axis *row, int threads)
 {
     int64_t widest = 1;
     bool unstaged = row->size >= LONG_ROW;
@@ -62,10 +71,10 @@ static int64_t tile_limit(const ops_mapping *mapping, const ops_axis *row)
         widest = ops_max(widest, (int64_t)ops_dtype_size(mapping->dtypes[k]));
         unstaged = unstaged && !needs_cast(mapping, k) && is_dense(mapping, k, row, 1);
     }
-    return unstaged ? ops_min(row->size, UNSTAGED_TILE) : BUFFER_BYTES >> __builtin_ctzll(widest);
+    return unstaged ? even_stretch(row->size, threads) : BUFFER_BYTES >> __builtin_ctzll(widest);
 }
 
-static void cut_tiles(map_job *job)
+static void cut_tiles(map_job *job, int threads)
 {
     const ops_mapping *mapping = job->mapping;
     ops_walk *walk = &job->tiles;
@@ -73,7 +82,7 @@ static void cut_tiles(map_job *job)
     if (walk->rank == 0)
         walk->axes[walk->rank++] = (ops_axis){.size = 1};
 
-    int64_t limit = tile_limit(mapping, &walk->axes[walk->rank - 1]);
+    int64_t limit = tile_limit(mapping, &walk->axes[walk->rank - 1], threads);
     int cut = walk->rank - 1;
     job->inner_count = 1;
     for (; cut > 0 && job->inner_count * walk->axes[cut].size * 2 <= limit; cut--)
@@ -189,7 +198,7 @@ bool ops_map_part(ops_call *call, int64_t cost, const ops_mapping *mapping)
         return true;
     map_job job;
     job.mapping = mapping;
-    cut_tiles(&job);
+    cut_tiles(&job, ops_threads_for(cost));
     return ops_parallel_part(call, cost, ops_walk_count(&job.tiles), map_range, &job);
 }
 

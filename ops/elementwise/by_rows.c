@@ -90,6 +90,8 @@ static bool map_rows(const void *job, int64_t begin, int64_t end, int worker)
         const void *value = (const char *)constant->data + cursor.offsets[plan->constant];
         if (constant->dtype == OPS_FLOAT32 && output->dtype == OPS_FLOAT32)
             memcpy(&constants, value, sizeof(float));
+        else if (constant->dtype == output->dtype)
+            memcpy(&constants, value, sizeof(double));
         else
             ops_cast(&constants, output->dtype, value, constant->dtype, 1);
         plan->fn((char *)output->data + cursor.offsets[0], &in, plan->row.size, &constants);

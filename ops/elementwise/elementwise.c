@@ -88,7 +88,9 @@ bool ops_add_elementwise_output(ops_call *call, ops_dtype dtype, const ops_tenso
         ops_set_layout_like(&output->tensor, model);
     double weight = dtype == OPS_FLOAT64 ? 3 : ops_dtype_size(dtype) == 8 ? 2 : 1;
     double converting = ops_arithmetic_dtype(dtype) != dtype ? 0.25 : 0;
-    ops_set_cost(call, ops_element_count(&output->tensor), cost * weight + converting);
+    double moving = (double)ops_dtype_size(dtype) / 20;
+    ops_set_cost(call, ops_element_count(&output->tensor),
+                 __builtin_fmax(cost * weight + converting, moving));
     return true;
 }
 

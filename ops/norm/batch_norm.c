@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "ops/elementwise/loops.h"
 #include "ops/norm/loops.h"
 #include "ops/norm/parameters.h"
 #include "ops/norm/rows.h"
@@ -9,7 +10,7 @@
 #include "ops/reduce/reduction.h"
 
 enum { INPUT, RUNNING_MEAN, RUNNING_VAR, WEIGHT, BIAS, TRAINING, MOMENTUM, EPS };
-enum { CHANNEL_DIM = 1 };
+enum { CHANNEL_DIM = 1, LARGE_PLANE = 128 };
 
 typedef struct {
     ops_lines lines;
@@ -112,6 +113,28 @@ static void scale_planes(const void *data, void *out, const void *in, int64_t fi
     }
 }
 
+typedef struct {
+    const scale_job *scaling;
+    ops_map_fn *loop;
+    const uint16_t *in;
+    uint16_t *out;
+} half_job;
+
+/* One pass over 16-bit floats, where ops_run_rows would make three. */
+static bool scale_half_planes(const void *data, int64_t begin, int64_t end, int worker)
+{
+    const half_job *job = data;
+    const ops_lines lines = job->scaling->lines;
+    const float *scales = job->scaling->affine.scales, *shifts = job->scaling->affine.shifts;
+    (void)worker;
+    for (int64_t channel = begin % lines.length; begin < end; begin++) {
+        job->loop(job->out + begin * lines.inner, (const void *[]){job->in + begin * lines.inner},
+                  lines.inner, (float[OPS_LOOP_CONSTANTS]){scales[channel], shifts[channel]});
+        channel = channel + 1 < lines.length ? channel + 1 : 0;
+    }
+    return true;
+}
+
 static void scale_pixels(const void *data, void *out, const void *in, int64_t first, int64_t count)
 {
     const scale_job *job = data;
@@ -131,6 +154,13 @@ static bool run(ops_call *call)
         set_channel(args, &job.affine, k,
                     (ops_moments){ops_parameter_at(&args[RUNNING_MEAN], k, 0),
                                   ops_parameter_at(&args[RUNNING_VAR], k, 1)});
+    const ops_tensor *output = &call->outputs[0].tensor;
+    ops_map_fn *half_loop = ops_find_half_loop(OPS_LOOP_scale_and_shift, output->dtype);
+    if (half_loop && job.lines.inner >= LARGE_PLANE) {
+        half_job half = {&job, half_loop, ops_input_like_output(call), output->data};
+        return half.in &&
+               ops_parallel_for(call, job.lines.outer * job.lines.length, scale_half_planes, &half);
+    }
     return ops_run_rows(call, scratch_offset(call, 2), row_length(job.lines),
                         job.lines.inner == 1 ? scale_pixels : scale_planes, &job);
 }

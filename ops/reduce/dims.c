@@ -76,6 +76,7 @@ bool ops_add_reduced_outputs(ops_call *call, const ops_reduction *reduction,
 
     int64_t elements = ops_element_count(input),
             results = ops_element_count(&call->outputs[0].tensor);
-    ops_set_cost(call, elements + 16 * results, each);
+    double converting = ops_arithmetic_dtype(input->dtype) != input->dtype ? 0.2 : 0;
+    ops_set_cost(call, elements + 16 * results, each + converting);
     return ops_need_scratch(call, ops_reduction_scratch(elements, results), 0);
 }

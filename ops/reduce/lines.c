@@ -32,6 +32,7 @@ bool ops_add_like_input(ops_call *call, ops_dtype dtype, ops_dtype computed, boo
         ops_read_as(call, INPUT, dtype); /* PyTorch rounds to `dtype` first */
     if (any_layout && call->free_layout && ops_is_dense(input))
         ops_set_layout_like(&output->tensor, input);
+    each += ops_arithmetic_dtype(computed) != computed ? 0.25 : 0; /* for converting */
     ops_set_cost(call, ops_element_count(input), computed == OPS_FLOAT64 ? 2.5 * each : each);
     return true;
 }

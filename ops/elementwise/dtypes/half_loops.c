@@ -14,20 +14,21 @@
 #define UNUSED __attribute__((unused))
 
 /* X(name, inputs, formula) */
-#define FORMULAS(X)                   \
-    X(relu, 1, at_least(x, 0))        \
-    X(ceil, 1, ceil(x))               \
-    X(floor, 1, floor(x))             \
-    X(trunc, 1, trunc(x))             \
-    X(round, 1, rint(x))              \
-    X(reciprocal, 1, 1 / x)           \
-    X(sqrt, 1, sqrt(x))               \
-    X(rsqrt, 1, 1 / sqrt(x))          \
-    X(div, 2, x / y)                  \
-    X(add, 2, x + y)                  \
-    X(sub, 2, x - y)                  \
-    X(mul, 2, (x * y))                \
-    X(maximum, 2, real_maximum(x, y)) \
+#define FORMULAS(X)                    \
+    X(relu, 1, at_least(x, 0))         \
+    X(ceil, 1, ceil(x))                \
+    X(floor, 1, floor(x))              \
+    X(trunc, 1, trunc(x))              \
+    X(round, 1, rint(x))               \
+    X(reciprocal, 1, 1 / x)            \
+    X(sqrt, 1, sqrt(x))                \
+    X(rsqrt, 1, 1 / sqrt(x))           \
+    X(div, 2, x / y)                   \
+    X(scale_and_shift, 1, (x * a + b)) \
+    X(add, 2, x + y)                   \
+    X(sub, 2, x - y)                   \
+    X(mul, 2, (x * y))                 \
+    X(maximum, 2, real_maximum(x, y))  \
     X(minimum, 2, real_minimum(x, y))
 
 #define EACH_FROM(first, dtype, formula)                          \
@@ -75,13 +76,14 @@ OPS_INLINE uint32_t rounded_to_top(float value)
     return (bits + 0x7FFF + (bits >> 16 & 1)) | -(uint32_t)(value != value);
 }
 
-#define DEFINE_LOOP(name, inputs, body)                                                          \
-    static bool name(void *out, const void *const *in, int64_t count, UNUSED const void *params) \
-    {                                                                                            \
-        UNUSED const uint16_t *xs = in[0], *ys = in[inputs - 1];                                 \
-        uint16_t *results = out;                                                                 \
-        body;                                                                                    \
-        return true;                                                                             \
+#define DEFINE_LOOP(name, inputs, body)                                                    \
+    static bool name(void *out, const void *const *in, int64_t count, const void *params)  \
+    {                                                                                      \
+        UNUSED const uint16_t *xs = in[0], *ys = in[inputs - 1];                           \
+        UNUSED const float a = ((const float *)params)[0], b = ((const float *)params)[1]; \
+        uint16_t *results = out;                                                           \
+        body;                                                                              \
+        return true;                                                                       \
     }
 
 #define DEFINE_BOTH(name, inputs, formula)                     \
