@@ -1,4 +1,4 @@
-# Three images: the default, `--target slim` (no matrix products or convolutions) and `--target npu`
+# Three images: the default, `--target slim` (without oneDNN) and `--target npu`
 # (with the NPU toolchains). See docs/deploy.md.
 
 FROM docker.io/library/debian:bookworm-slim AS base

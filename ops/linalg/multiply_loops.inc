@@ -1,7 +1,6 @@
 /* The loops of multiply_loops.h for one TYPE. */
 
-#define AT(m, row, column) \
-    ((TYPE *)(m).data)[(row) * (m).row_stride + (column) * (m).column_stride]
+#define AT(m, row, column) ((TYPE *)(m).data)[(row) * (m).row_stride + (column) * (m).column_stride]
 #define LANES OPS_LANES(TYPE)
 #define TILE_COLUMNS (TILE_VECTORS * LANES)
 #define vector NAMED(ops_vector)
@@ -25,12 +24,12 @@ typedef struct {
     TYPE alpha, beta;
 } tile;
 
-static void NAMED(store_part)(const tile *t, TYPE sums[][TILE_COLUMNS], int rows)
+__attribute__((noinline)) static void NAMED(store_part)(const tile *t, TYPE sums[][TILE_COLUMNS])
 {
     const ops_matrix c = t->c;
     const TYPE alpha = t->alpha, beta = t->beta;
     for (int64_t j = 0; j < c.columns; j++)
-        for (int i = 0; i < rows; i++)
+        for (int64_t i = 0; i < c.rows; i++)
             STORE(AT(c, i, j), sums[i][j], alpha, beta);
 }
 
@@ -58,7 +57,7 @@ OPS_INLINE void NAMED(multiply_tile)(const tile *t, int rows, int vectors)
     OPS_FOR_UNROLLED (i, rows)
         OPS_FOR_UNROLLED (v, vectors)
             ((vector *)spilled[i])[v] = sums[i][v];
-    NAMED(store_part)(t, spilled, rows);
+    NAMED(store_part)(t, spilled);
 }
 
 #define DEFINE_TILE(rows, vectors)                            \
@@ -91,7 +90,8 @@ static void NAMED(pack)(TYPE *panel, ops_matrix b, int64_t first, ops_dtype dtyp
 static int64_t NAMED(columns_in_place)(ops_matrix b, int64_t a_rows)
 {
     enum { FEW_ROWS = 3 * TILE_ROWS, NEAR_BYTES = 512 };
-    if (b.column_stride != 1 || (a_rows > FEW_ROWS && b.row_stride > NEAR_BYTES / (int)sizeof(TYPE)))
+    if (b.column_stride != 1 ||
+        (a_rows > FEW_ROWS && b.row_stride > NEAR_BYTES / (int)sizeof(TYPE)))
         return 0;
     return b.columns % LANES ? b.columns - b.columns % TILE_COLUMNS : b.columns;
 }
@@ -104,15 +104,15 @@ static void NAMED(multiply_block)(const ops_product *p, TYPE alpha, TYPE beta)
     NAMED(pack)(packed, p->b, in_place, p->dtype);
     tile t = {p->c, p->a, .alpha = alpha, .beta = beta};
     for (int64_t row = 0; row < p->c.rows; row += TILE_ROWS) {
-        int64_t rows = ops_min(p->c.rows - row, TILE_ROWS);
+        t.c.rows = ops_min(p->c.rows - row, TILE_ROWS);
         t.a.data = (char *)&AT(p->a, row, 0);
         for (int64_t column = 0; column < p->c.columns; column += TILE_COLUMNS) {
             t.c.data = (char *)&AT(p->c, row, column);
             t.c.columns = ops_min(p->c.columns - column, TILE_COLUMNS);
-            t.panel = column < in_place ? &AT(p->b, 0, column)
-                                        : packed + (column - in_place) * p->b.rows;
+            t.panel =
+                column < in_place ? &AT(p->b, 0, column) : packed + (column - in_place) * p->b.rows;
             t.panel_stride = column < in_place ? p->b.row_stride : TILE_COLUMNS;
-            NAMED(tiles)[rows - 1][(t.c.columns - 1) / LANES](&t);
+            NAMED(tiles)[t.c.rows - 1][(t.c.columns - 1) / LANES](&t);
         }
     }
 }
@@ -223,7 +223,7 @@ OPS_INLINE void NAMED(dots)(const ops_product *p, int64_t row, int rows, int64_t
         OPS_FOR_UNROLLED (i, rows)
             OPS_FOR_UNROLLED (v, PARTS)
                 sums[i][v] = NAMED(ops_multiply_add)(((const vector *)(a + i * stride + k))[v],
-                                                 ((const vector *)(b + k))[v], sums[i][v]);
+                                                     ((const vector *)(b + k))[v], sums[i][v]);
 
     TYPE alpha = NAMED(factor)(p->alpha), beta = NAMED(factor)(p->beta);
     OPS_FOR_UNROLLED (i, rows) {
@@ -242,7 +242,8 @@ OPS_INLINE void NAMED(dots)(const ops_product *p, int64_t row, int rows, int64_t
 
 static void NAMED(by_dots)(const ops_product *product)
 {
-    ops_product p = product->c.rows < product->c.columns ? ops_transposed_product(product) : *product;
+    ops_product p =
+        product->c.rows < product->c.columns ? ops_transposed_product(product) : *product;
     int64_t row = 0;
     for (; row + DOTS_ABREAST <= p.c.rows; row += DOTS_ABREAST)
         for (int64_t column = 0; column < p.c.columns; column++)

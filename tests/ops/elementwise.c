@@ -133,6 +133,13 @@ TEST(a_half_quotient_is_rounded_before_it_is_truncated)
     expect_result(with(call, 2, OPS_VALUE(choice, 0)), row(OPS_BFLOAT16, VALUES(10, 10)));
 }
 
+TEST(a_half_quotient_is_floored_before_it_is_rounded)
+{
+    expect_result(binary("floor_divide", row(OPS_BFLOAT16, VALUES(20.625, -35.75)),
+                         row(OPS_BFLOAT16, VALUES(0.2119140625, 0.10595703125))),
+                  row(OPS_BFLOAT16, VALUES(97, -338)));
+}
+
 TEST_EACH(one_value_for_each_row_acts_as_if_repeated, 6)
 {
     const char *name = (const char *[]){"add", "sub", "mul", "div", "maximum", "minimum"}[_i];
@@ -168,7 +175,7 @@ TEST_EACH(direct_half_loops_agree_with_float32, 2)
     ops_dtype dtype = _i ? OPS_BFLOAT16 : OPS_FLOAT16;
     const void *halves[] = {test_random_tensor(dtype, SHAPE(COUNT))->data,
                             test_random_tensor(dtype, SHAPE(COUNT))->data};
-    static float x[COUNT], y[COUNT], wide[COUNT], constants[OPS_LOOP_CONSTANTS];
+    static float x[COUNT], y[COUNT], wide[COUNT], constants[OPS_LOOP_CONSTANTS] = {1.3F, -0.7F};
     ops_cast(x, OPS_FLOAT32, halves[0], dtype, COUNT);
     ops_cast(y, OPS_FLOAT32, halves[1], dtype, COUNT);
     ops_tensor *got = test_tensor(dtype, SHAPE(COUNT), VALUES(0)),
