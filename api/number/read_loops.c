@@ -356,7 +356,7 @@ OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
     }
     char *next = list->values, *end = next + (size_t)list->count * size;
     char *row_end = next + (size_t)ops_min(list->row_left, list->count) * size;
-    const char *read_to = list->at, *runs_from = next + ops_min(list->count, SHORTEST_RUN) * size;
+    const char *read_to = list->at;
     bool runs_pay = true;
     for (const char *at = read_to; at;) {
         uint64_t bits;
@@ -367,7 +367,7 @@ OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
         memcpy(next, &bits, size);
         next += size;
         if (HAS_RUNS(kind) && runs_pay && row_end - next > SHORTEST_RUN * (int64_t)size &&
-            next >= runs_from) {
+            next - (char *)list->values >= SHORTEST_RUN * (int64_t)size) {
             list->at = at;
             next = read_runs(list, next, row_end, &limits, &runs_pay);
             read_to = at = list->at;

@@ -234,11 +234,10 @@ __attribute__((noinline)) static char *lay_out(char *to, const float_batch *batc
     typedef int8_t signed_line __attribute__((vector_size(16)));
     int64_t i = *next;
     for (; i < count && batch->layouts[i] >= 0; i++) {
-        uint64_t head = api_load_word((const char *)&batch->digits[4 * i]),
-                 last = (uint32_t)batch->lasts[i];
         size_t layout = (uint32_t)batch->layouts[i];
         ops_line text = *(const ops_line *)api_float_layouts.texts[layout];
-        words digits = {head, last};
+        words digits = {api_load_word((const char *)&batch->digits[4 * i]),
+                        (uint32_t)batch->lasts[i]};
         ops_line is_digit = (ops_line)((signed_line)text < API_LAYOUT_SIZE);
         *to = '-';
         to += values[i] >> 31;
@@ -270,7 +269,10 @@ static char *write_float32s(char *to, const void *values, ops_dtype dtype, int64
         find_digits(&batch, floats, size);
         split_heads(&batch, size);
         count_zeros(&batch, size);
-        for (int i = 0; to = lay_out(to, &batch, floats, &i, size), i < size; i++) {
+        for (int i = 0; i < size; i++) {
+            to = lay_out(to, &batch, floats, &i, size);
+            if (i == size)
+                break;
             to = write_unusual(to, floats[i], OPS_FLOAT32);
             *to++ = ',';
         }

@@ -103,27 +103,30 @@ OPS_INLINE void each_row(row r, const ops_planes *planes, int64_t rows, bool cop
     }
 }
 
+/* Constant steps give each case a loop of its own. */
+OPS_INLINE row with_steps(row r, int set_step, int clear_step)
+{
+    r.set_step = set_step, r.clear_step = clear_step;
+    return r;
+}
+
 OPS_INLINE void choose_rows(char *const *at, const ops_planes *planes, int64_t rows,
                             int64_t columns, int size)
 {
-#define ROW(set_step, clear_step)                                                                \
-    (row)                                                                                        \
-    {                                                                                            \
-        at[OPS_CHOSEN], (uint8_t *)at[OPS_CONDITION], at[OPS_IF_SET], at[OPS_IF_CLEAR], columns, \
-            set_step, clear_step                                                                 \
-    }
+    row first = {at[OPS_CHOSEN], (uint8_t *)at[OPS_CONDITION], at[OPS_IF_SET], at[OPS_IF_CLEAR],
+                 columns};
     const int64_t *steps = planes->columns.strides;
     bool set_varies = steps[OPS_IF_SET], clear_varies = steps[OPS_IF_CLEAR];
     if (!steps[OPS_CONDITION])
-        each_row(ROW(set_varies, clear_varies), planes, rows, true, size);
+        each_row(with_steps(first, set_varies, clear_varies), planes, rows, true, size);
     else if (set_varies && clear_varies)
-        each_row(ROW(1, 1), planes, rows, false, size);
+        each_row(with_steps(first, 1, 1), planes, rows, false, size);
     else if (set_varies)
-        each_row(ROW(1, 0), planes, rows, false, size);
+        each_row(with_steps(first, 1, 0), planes, rows, false, size);
     else if (clear_varies)
-        each_row(ROW(0, 1), planes, rows, false, size);
+        each_row(with_steps(first, 0, 1), planes, rows, false, size);
     else
-        each_row(ROW(0, 0), planes, rows, false, size);
+        each_row(with_steps(first, 0, 0), planes, rows, false, size);
 }
 
 #define DEFINE_LOOPS(size)                                                                      \

@@ -193,7 +193,7 @@ static bool sort_lines(const void *context, int64_t begin, int64_t end, int work
     ops_ranked *entries = (ops_ranked *)job->call->scratch + 2 * job->capacity * worker;
     ops_watch watch = {job->call->deadline};
     bool is_short = job->length <= (job->wanted == 1 ? SHORT_LINE : COUNTED_LINE);
-    ops_ranked few[COUNTED_LINE];
+    ops_ranked few[COUNTED_LINE] = {0};
     entries = is_short ? few : entries;
     for (int64_t i = begin; i < end; i++) {
         const char *line =

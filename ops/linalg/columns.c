@@ -103,6 +103,7 @@ typedef struct {
     const plan *p;
     ops_matrix columns, channels;
     int64_t first; /* the position of the first column */
+    int64_t layer; /* of the kernel, along the depth */
 } patch_job;
 
 static void move_tap(const patch_job *job, int64_t tap, int64_t position, const ops_span *spans)
@@ -135,17 +136,15 @@ static bool move_rectangle(const void *context, const int64_t *at, int64_t rows,
     const patch_job *job = context;
     const ops_convolution_dim *dims = job->p->job->shape.dims;
     ops_span spans[OPS_SPATIAL_DIMS];
-    for (int64_t z = 0, tap = 0; z < dims[DEPTH].kernel; z++) {
-        spans[DEPTH] = ops_span_inside(&dims[DEPTH], z * dims[DEPTH].dilation, at[DEPTH], 1);
-        for (int64_t y = 0; y < dims[HEIGHT].kernel; y++) {
-            spans[HEIGHT] =
-                ops_span_inside(&dims[HEIGHT], y * dims[HEIGHT].dilation, at[HEIGHT], rows);
-            for (int64_t x = 0; x < dims[WIDTH].kernel; x++, tap++) {
-                spans[WIDTH] =
-                    ops_span_inside(&dims[WIDTH], x * dims[WIDTH].dilation, at[WIDTH], columns);
-                if (spans[DEPTH].count && spans[HEIGHT].count && spans[WIDTH].count)
-                    move_tap(job, tap, at[POSITION], spans);
-            }
+    spans[DEPTH] = ops_span_inside(&dims[DEPTH], job->layer * dims[DEPTH].dilation, at[DEPTH], 1);
+    for (int64_t y = 0; spans[DEPTH].count && y < dims[HEIGHT].kernel; y++) {
+        spans[HEIGHT] = ops_span_inside(&dims[HEIGHT], y * dims[HEIGHT].dilation, at[HEIGHT], rows);
+        for (int64_t x = 0; spans[HEIGHT].count && x < dims[WIDTH].kernel; x++) {
+            spans[WIDTH] =
+                ops_span_inside(&dims[WIDTH], x * dims[WIDTH].dilation, at[WIDTH], columns);
+            if (spans[WIDTH].count)
+                move_tap(job, (job->layer * dims[HEIGHT].kernel + y) * dims[WIDTH].kernel + x,
+                         at[POSITION], spans);
         }
     }
     return true;
@@ -159,8 +158,9 @@ static void move_patches(const plan *p, ops_matrix columns, ops_matrix channels,
     ops_planes positions = {{1, {{dims[DEPTH].out, {1, 0, 0, height * width}}}},
                             .rows = {height, {0, 1, 0, width}},
                             .columns = {width, {0, 0, 1, 1}}};
-    ops_walk_planes(&positions, first, first + columns.columns, move_rectangle,
-                    &(patch_job){p, columns, channels, first});
+    /* Layers go outermost, so that taps are added in PyTorch's order. */
+    for (patch_job job = {p, columns, channels, first}; job.layer < dims[DEPTH].kernel; job.layer++)
+        ops_walk_planes(&positions, first, first + columns.columns, move_rectangle, &job);
 }
 
 /* ---- Running ---- */

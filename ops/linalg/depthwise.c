@@ -28,13 +28,15 @@ static int64_t overhang(const ops_convolution_dim *dim)
 bool ops_suits_depthwise(const ops_convolution_job *job)
 {
     const ops_convolution *shape = &job->shape;
+    if (job->weight.dtype != OPS_FLOAT32 || job->transposed || shape->in_channels != 1 ||
+        shape->out_channels != 1)
+        return false;
     for (int dim = HEIGHT; dim <= WIDTH; dim++)
         if (shape->dims[dim].stride > MOST_STRIDE || overhang(&shape->dims[dim]) > MOST_REACH)
             return false;
-    return job->weight.dtype == OPS_FLOAT32 && !job->transposed && shape->in_channels == 1 &&
-           shape->out_channels == 1 && shape->dims[DEPTH].in == 1 &&
-           shape->dims[DEPTH].far_padding == 0 && shape->dims[WIDTH].out <= WIDEST &&
-           ops_tap_count(job) <= MOST_TAPS && ops_position_count(job) >= FEWEST_POSITIONS;
+    return shape->dims[DEPTH].in == 1 && shape->dims[DEPTH].far_padding == 0 &&
+           shape->dims[WIDTH].out <= WIDEST && ops_tap_count(job) <= MOST_TAPS &&
+           ops_position_count(job) >= FEWEST_POSITIONS;
 }
 
 static void plan_bands(plan *p, const ops_convolution_job *job)

@@ -1,5 +1,5 @@
 /* a * b + sum, for loops files. Floats round once wherever the CPU can do that; the C library's
- * emulation would be a hundred times slower. Integers are unsigned, so that overflow wraps. */
+ * emulation would be far slower. Integers are unsigned, so that overflow wraps. */
 #pragma once
 
 #include <stdint.h>
@@ -7,24 +7,24 @@
 #include <immintrin.h>
 #endif
 
-#include "ops/core/isa.h"
+#include "ops/core/loop_hints.h"
 
 #if defined(__FMA__) || defined(__aarch64__)
-#define OPS_MULTIPLY_ADD(a, b, sum)              \
-    _Generic(sum, float                          \
-             : __builtin_fmaf(a, b, sum), double \
-             : __builtin_fma(a, b, sum), default \
-             : (a) * (b) + (sum))
+/* clang-format off */
+#define OPS_MULTIPLY_ADD(a, b, sum)                 \
+    _Generic(sum, float: __builtin_fmaf(a, b, sum), \
+                  double: __builtin_fma(a, b, sum), \
+                  default: (a) * (b) + (sum))
+/* clang-format on */
 #else
 #define OPS_MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
 #endif
 
-#define OPS_BY_LANES(suffix, a, b, sum)                                                       \
-    ({                                                                                        \
-        _Pragma("GCC unroll 16") for (size_t lane = 0; lane < sizeof(sum) / sizeof((sum)[0]); \
-                                      lane++)(sum)[lane] =                                    \
-            OPS_MULTIPLY_ADD((a)[lane], (b)[lane], (sum)[lane]);                              \
-        sum;                                                                                  \
+#define OPS_BY_LANES(suffix, a, b, sum)                                        \
+    ({                                                                         \
+        OPS_FOR_UNROLLED (lane, OPS_LANES(__typeof__((sum)[0])))               \
+            (sum)[lane] = OPS_MULTIPLY_ADD((a)[lane], (b)[lane], (sum)[lane]); \
+        sum;                                                                   \
     })
 #define OPS_BY_OPERATORS(suffix, a, b, sum) ((a) * (b) + (sum))
 

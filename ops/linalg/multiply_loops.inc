@@ -230,9 +230,11 @@ OPS_INLINE void NAMED(dots)(const ops_product *p, int64_t row, int rows, int64_t
         TYPE partial[STEP];
         OPS_FOR_UNROLLED (v, PARTS)
             ((vector *)partial)[v] = sums[i][v];
-        OPS_FOR_UNROLLED (round, __builtin_ctz(STEP))
-            OPS_FOR_UNROLLED (lane, STEP / 2 >> round)
-                partial[lane] += partial[lane + (STEP / 2 >> round)];
+        OPS_FOR_UNROLLED (round, __builtin_ctz(STEP)) {
+            const int half = STEP / 2 >> round;
+            OPS_FOR_UNROLLED (lane, half)
+                partial[lane] += partial[lane + half];
+        }
         TYPE sum = partial[0];
         for (int64_t k = whole; k < depth; k++)
             sum = OPS_MULTIPLY_ADD(a[i * stride + k], b[k], sum);
