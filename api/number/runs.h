@@ -21,7 +21,7 @@ OPS_INLINE void api_find_run(api_run *run, const char *comma, const char *limit,
     int count = -1;
     for (uint32_t block = 0; count < most && block < bytes; block += API_BLOCK) {
         uint64_t commas = API_BYTES_WHERE(comma + block, text == ',');
-        uint32_t *next = run->commas + count + 1;
+        uint32_t *next = run->commas + (count + 1);
         count += __builtin_popcountll(commas);
         /* Several at a time, since the exact number cannot be predicted. */
         do {
