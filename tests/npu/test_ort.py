@@ -32,15 +32,19 @@ def installed():
         yield client
 
 
-@pytest.fixture(scope="module")
-def built_in():
+def with_built_in_provider(options):
     [library] = Path(os.environ["ORT_OPENVINO_DIR"]).glob("onnxruntime/capi/libonnxruntime.so.*")
     settings = {
         "OPSERVE_ORT_LIBRARY": str(library),
         "OPSERVE_ORT_PROVIDER": "OpenVINO",
-        "OPSERVE_ORT_OPTIONS": "device_type=CPU",
+        "OPSERVE_ORT_OPTIONS": options,
     }
-    with Server("--driver", "ort", env=settings) as server, opserve.Client(server.url) as client:
+    return Server("--driver", "ort", env=settings)
+
+
+@pytest.fixture(scope="module")
+def built_in():
+    with with_built_in_provider("device_type=CPU") as server, opserve.Client(server.url) as client:
         yield client
 
 
@@ -145,3 +149,13 @@ def test_intels_plugin_is_loaded(installed):
         assert backends["ort-openvino-cpu"]["available"]
     else:
         assert "is loaded, but offers no device" in backends["ort-openvino"]["reason"]
+
+
+@x86_only
+def test_options_after_an_empty_one_are_still_read():
+    with (
+        with_built_in_provider("device_type=CPU;;no_value") as server,
+        opserve.Client(server.url) as client,
+        pytest.raises(opserve.Error, match="must be KEY=VALUE"),
+    ):
+        client.run(*fixed_calls("float32")[0], backend="ort-openvino-builtin")

@@ -199,13 +199,15 @@ typedef struct {
 /* Splits KEY=VALUE;KEY=VALUE in place. */
 static bool read_options(char *text, provider_options *options, driver_error *error)
 {
-    for (char *item; (item = strsep(&text, ";")) && *item; options->count++) {
+    for (char *item; (item = strsep(&text, ";"));) {
+        if (!*item)
+            continue;
         if (options->count == MAX_OPTIONS || !strchr(item, '='))
             return driver_fail(error, DRIVER_FAILED,
                                "OPSERVE_ORT_OPTIONS must be KEY=VALUE;..., with fewer than %d keys",
                                MAX_OPTIONS);
         options->keys[options->count] = strsep(&item, "=");
-        options->values[options->count] = item;
+        options->values[options->count++] = item;
     }
     return true;
 }
