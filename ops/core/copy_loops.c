@@ -91,10 +91,14 @@ OPS_INLINE void copy_row_ends(char *to, const char *from, ops_rectangle r, int64
         ops_copy_ends(to + i * r.to_row, from + i * r.from_row, bytes, piece);
 }
 
-/* Adjacent copies of one short row, by doubling those that are done. */
+/* Adjacent copies of one short row: as an element, or by doubling those that are done. */
 static void repeat_row(char *to, const char *row, int64_t bytes, int64_t total)
 {
     enum { IN_CACHE = 4096 };
+    if (8 % bytes == 0) {
+        ops_fill_bytes(to, row, total, (int)bytes);
+        return;
+    }
     ops_copy_bytes(to, row, (size_t)bytes);
     for (int64_t done = bytes; done < total; done += bytes) {
         bytes = done <= IN_CACHE ? done : bytes;

@@ -9,10 +9,11 @@ from collections import defaultdict
 from html import escape
 from pathlib import Path
 
+from tests.bench.families import PICKING
+
 WIDTH, LABELS, ROW = 860, 380, 20
 TICKS = [0.5, 1, 2, 5, 10, 100, 1000]
 MET, MISSED, INK = "#2a7f62", "#c8553d", "#24292f"
-PICKING = {"gather", "index_select", "where", "max_pool1d", "stablehlo_gather"}
 
 
 def bars(folder):

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.bench.families import PICKING, is_at_floor
 from tests.bench.time_kernels import chosen_cases
 
-PICKING = ("gather", "index_select", "max_pool1d", "stablehlo_gather", "where")
 PEERS = "torch,ort,jax,numpy,executorch"
 
 
@@ -60,10 +60,6 @@ def compare(threads, options, versions):
                 "fastest": fastest,
                 "ratio": seconds[fastest] / own["seconds"],
             }
-
-
-def is_at_floor(row):
-    return row["floor"] >= 0.8 * row["seconds"]
 
 
 def summary(rows):
