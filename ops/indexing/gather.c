@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "ops/indexing/slices.h"
+#include "ops/indexing/strips.h"
 
 enum { INPUT, DIM, INDEX, SPARSE_GRAD };
 
@@ -26,6 +26,14 @@ static bool check_shapes(ops_call *call, int dim)
     return true;
 }
 
+static int64_t strip_scratch(const ops_call *call, int dim)
+{
+    const ops_tensor *index = call->args[INDEX].tensor;
+    return index->rank > 1 && ops_element_count(index)
+               ? ops_strip_scratch(call->args[INPUT].tensor, dim, index->shape[dim])
+               : 0;
+}
+
 static bool infer(ops_call *call)
 {
     const ops_tensor *input = call->args[INPUT].tensor, *index = call->args[INDEX].tensor;
@@ -33,10 +41,11 @@ static bool infer(ops_call *call)
     if (!find_dim(call, &dim) || (ops_element_count(index) && !check_shapes(call, dim)))
         return false;
     const ops_output *output = ops_add_output(call, input->dtype, index->rank, index->shape);
-    if (output)
-        ops_set_slices_cost(call, &output->tensor, 1);
+    if (!output)
+        return false;
+    ops_set_slices_cost(call, &output->tensor, 1);
     ops_read_as(call, INDEX, index->dtype);
-    return output;
+    return ops_need_scratch(call, 0, strip_scratch(call, dim));
 }
 
 static bool check_data(ops_call *call)
@@ -53,6 +62,7 @@ static bool run(ops_call *call)
         return false;
     ops_slices slices;
     ops_slices_begin(&slices, &call->outputs[0].tensor, input, index, dim);
+    slices.strip_scratch = strip_scratch(call, dim);
     for (int d = 0; d < index->rank; d++)
         ops_slices_add(&slices, index->shape[d], d == dim ? 0 : input->strides[d],
                        index->strides[d]);

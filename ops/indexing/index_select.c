@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "ops/indexing/columns.h"
 #include "ops/indexing/shuffle_loops.h"
 #include "ops/indexing/slices.h"
 
@@ -32,7 +33,8 @@ static bool infer(ops_call *call)
         return false;
     ops_set_slices_cost(call, &result, ops_shape_product(input, dim + 1, input->rank));
     ops_read_as(call, INDEX, index->dtype);
-    return true;
+    return !ops_suits_columns(input, dim, count) ||
+           ops_need_column_scratch(call, input, dim, count);
 }
 
 static bool check_data(ops_call *call)
@@ -72,8 +74,7 @@ static bool run_shuffle(ops_call *call, int dim)
     if (!check_data(call))
         return false;
     int64_t count = ops_element_count(index), indices[OPS_LONGEST_SHUFFLED];
-    int64_t run =
-        ops_shape_product(input, dim + 1, input->rank) * (int64_t)ops_dtype_size(input->dtype);
+    int64_t run = ops_slice_bytes(input, dim);
     ops_cast(indices, OPS_INT64, index->data, index->dtype, count);
     shuffle_job job = {call, {count * run, input->shape[dim] * run}};
     for (int64_t i = 0; i < count * run; i++)
@@ -89,6 +90,8 @@ static bool run(ops_call *call)
         return false;
     if (suits_shuffle(input, output, dim))
         return run_shuffle(call, dim);
+    if (ops_suits_columns(input, dim, output->shape[dim]))
+        return check_data(call) && ops_pick_columns(call, input, dim, call->args[INDEX].tensor);
     ops_slices slices;
     ops_slices_begin(&slices, output, input, call->args[INDEX].tensor, dim);
     for (int d = 0; d < output->rank; d++)

@@ -1,16 +1,8 @@
 #include "ops/indexing/slices.h"
 
-#include "ops/indexing/slices_loops.h"
+#include "ops/indexing/strips.h"
 
-enum { CACHED_BYTES = 512 << 10, NARROWEST_STRIP = 256, LONG_RUN = 32, SHORTEST_ROW = 6 };
-
-typedef struct {
-    const ops_slices *slices;
-    ops_planes planes;
-    ops_take take;
-    ops_take_fn *loop;
-    int64_t strip; /* columns that are done down all the rows before the next */
-} slices_job;
+enum { CACHED_BYTES = 512 << 10, LONG_RUN = 32, SHORTEST_ROW = 6 };
 
 void ops_set_slices_cost(ops_call *call, const ops_tensor *result, int64_t run)
 {
@@ -20,25 +12,18 @@ void ops_set_slices_cost(ops_call *call, const ops_tensor *result, int64_t run)
 
 static bool take_plane(const void *context, const int64_t *offsets, int64_t rows, int64_t columns)
 {
-    const slices_job *job = context;
+    const ops_slices_job *job = context;
     const ops_slices *slices = job->slices;
-    const int64_t *step = job->planes.columns.strides;
-    for (int64_t at = 0; at < columns; at += job->strip) {
-        char *to = (char *)slices->to + offsets[OPS_SLICE_TO] + at * step[OPS_SLICE_TO];
-        const char *from =
-            (const char *)slices->from + offsets[OPS_SLICE_FROM] + at * step[OPS_SLICE_FROM];
-        const char *index =
-            (const char *)slices->index + offsets[OPS_SLICE_INDEX] + at * step[OPS_SLICE_INDEX];
-        if (!job->loop(to, from, index, &job->take, rows, ops_min(job->strip, columns - at)))
-            return false;
-    }
-    return true;
+    return job->loop((char *)slices->to + offsets[OPS_SLICE_TO],
+                     (const char *)slices->from + offsets[OPS_SLICE_FROM],
+                     (const char *)slices->index + offsets[OPS_SLICE_INDEX], &job->take, rows,
+                     columns);
 }
 
 static bool take_range(const void *context, int64_t begin, int64_t end, int worker)
 {
     (void)worker;
-    const slices_job *job = context;
+    const ops_slices_job *job = context;
     return ops_walk_planes(&job->planes, begin, end, take_plane, job);
 }
 
@@ -74,18 +59,6 @@ static ops_take_fn *pick_loop(ops_dtype index_dtype, int64_t run)
     return run == 1 << piece ? loops->one_piece[piece] : loops->two_pieces[piece];
 }
 
-/* Where rows pick from one large slab, a strip of it stays in the cache from row to row; but not if
- * its lines are a high power of two apart, and so compete for the same few places there. */
-static void choose_strip(slices_job *job)
-{
-    ops_take *take = &job->take;
-    int64_t bytes = CACHED_BYTES / 2 / ops_max(job->slices->limit, 1);
-    bool fits = take->prefetch && take->from_column == take->run && take->from_row == 0 &&
-                bytes >= NARROWEST_STRIP && take->scale % 1024 != 0;
-    job->strip = fits ? ops_divide_up(bytes, take->run) : job->planes.columns.size;
-    take->prefetch &= !fits;
-}
-
 /* The bytes of the source that a row jumps about in. The hardware follows short steps by itself. */
 static int64_t span_of_row(const ops_slices *slices, const ops_axis *columns, int64_t scale)
 {
@@ -98,7 +71,7 @@ static int64_t span_of_row(const ops_slices *slices, const ops_axis *columns, in
 
 bool ops_copy_slices(ops_call *call, const ops_slices *slices)
 {
-    slices_job job;
+    ops_slices_job job;
     job.slices = slices;
     int64_t run = walk_runs(slices, &job.planes.outer);
     ops_set_planes_apart(&job.planes);
@@ -118,7 +91,8 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
         .index_column = columns.strides[OPS_SLICE_INDEX],
         .prefetch = span_of_row(slices, &columns, scale) > CACHED_BYTES,
     };
-    choose_strip(&job);
     job.loop = pick_loop(slices->index_dtype, run);
+    if (ops_suits_strips(call, &job))
+        return ops_copy_strips(call, &job);
     return ops_parallel_for(call, ops_planes_count(&job.planes), take_range, &job);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ops/core/kernel.h"
+#include "ops/indexing/slices_loops.h"
 
 /* The walk's operands. Strides are in elements. */
 enum { OPS_SLICE_FROM, OPS_SLICE_INDEX, OPS_SLICE_TO /* set by ops_copy_slices */ };
@@ -18,8 +19,24 @@ typedef struct {
     ops_dtype index_dtype; /* int32 or int64 */
     int64_t limit;         /* each index must be in [0, limit) */
     int64_t scale;         /* in elements */
+    int64_t strip_scratch; /* what each worker has, if the op asked for ops_strip_scratch */
     ops_walk walk;
 } ops_slices;
+
+/* A copy that is ready to run. Its strides are in bytes. */
+typedef struct {
+    const ops_slices *slices;
+    ops_planes planes;
+    ops_take take;
+    ops_take_fn *loop;
+} ops_slices_job;
+
+/* Of what lies at one position along `dim` and those before it. */
+static inline int64_t ops_slice_bytes(const ops_tensor *tensor, int dim)
+{
+    return ops_shape_product(tensor, dim + 1, tensor->rank) *
+           (int64_t)ops_dtype_size(tensor->dtype);
+}
 
 /* Starts a copy in which `index` counts along dim `dim` of `from`. */
 static inline void ops_slices_begin(ops_slices *slices, const ops_tensor *to,
@@ -32,6 +49,7 @@ static inline void ops_slices_begin(ops_slices *slices, const ops_tensor *to,
     slices->index_dtype = index->dtype;
     slices->limit = from->rank ? from->shape[dim] : 1;
     slices->scale = from->rank ? from->strides[dim] : 1;
+    slices->strip_scratch = 0;
     ops_walk_begin(&slices->walk);
 }
 

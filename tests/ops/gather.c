@@ -139,3 +139,16 @@ TEST(matches_a_plain_loop_past_the_cache)
         compare_with_plain_loop(SHAPE(600000), 0, 5000, true);
     }
 }
+
+TEST(matches_a_plain_loop_in_strips)
+{
+    for (int round = 0; round < 8; round++) {
+        compare_with_plain_loop(SHAPE(2, 150, 3600 + round), 1, 40, round % 2);
+        compare_with_plain_loop(SHAPE(600, 3, 300 + round), 0, 150, round % 2);
+    }
+    ops_tensor *index = indices(SHAPE(200, 1000), VALUES(0));
+    ((int64_t *)index->data)[1999] = 200;
+    ((int64_t *)index->data)[2000] = -1;
+    expect_refusal(gather(indices(SHAPE(200, 1000), VALUES(0)), 0, index), OPS_INDEX_OUT_OF_RANGE,
+                   "index[1,999] is 200");
+}

@@ -79,3 +79,15 @@ TEST(matches_a_plain_loop)
     for (int64_t row = 3; row < 2000; row *= 5)
         compare_with_plain_loop(SHAPE(600000 / row, row), 0, 100);
 }
+
+TEST(matches_a_plain_loop_in_transposed_bands)
+{
+    for (int round = 0; round < 600; round++)
+        compare_with_plain_loop(SHAPE(test_between(2, 40), test_between(3, 70), test_between(1, 2)),
+                                1, test_between(3, 99));
+    for (int round = 0; round < 8; round++)
+        compare_with_plain_loop(SHAPE(301, 1000 + round), 1, 999);
+    expect_refusal(
+        index_select(integers(SHAPE(8, 8), VALUES(0)), 1, integers(SHAPE(9), VALUES(0, 8))),
+        OPS_INDEX_OUT_OF_RANGE, "index[1] is 8");
+}
