@@ -48,17 +48,11 @@
 #define GOES_BY_FLOAT32(to, from) false
 #endif
 
-/* AVX2 cannot convert 64-bit integers, and filling its vectors lane by lane doubles the time. */
-#if defined(__AVX2__) && !defined(__AVX512DQ__)
-#define STAYS_SCALAR(to, from) ((from) == OPS_INT64 && ((to) == OPS_FLOAT32 || (to) == OPS_FLOAT64))
-#else
-#define STAYS_SCALAR(to, from) false
-#endif
+enum { STEP = 512 };
 
 static inline bool cast_by_float32(char *out, ops_dtype to, const char *in, ops_dtype from,
                                    int64_t count)
 {
-    enum { STEP = 512 };
     const ops_cast_table *casts = &OPS_LOOPS(ops_cast_loops);
     float between[STEP];
     for (int64_t at = 0; at < count; at += STEP) {
@@ -80,11 +74,8 @@ static inline bool cast_by_float32(char *out, ops_dtype to, const char *in, ops_
             return cast_by_float32(out, OPS_##to, in[0], OPS_##from, count);        \
         to_type *restrict results = out;                                            \
         const from_type *restrict values = in[0];                                   \
-        for (int64_t i = 0; i < count; i++) {                                       \
+        for (int64_t i = 0; i < count; i++)                                         \
             results[i] = (to_type)convert(kind, read(values[i]));                   \
-            if (STAYS_SCALAR(OPS_##to, OPS_##from))                                 \
-                __asm__("");                                                        \
-        }                                                                           \
         return true;                                                                \
     }
 
@@ -102,43 +93,71 @@ SOURCES(DEFINE_CAST, FLOAT32, float, AS_REAL)
 SOURCES(DEFINE_CAST, FLOAT64, double, AS_REAL)
 
 #ifdef __F16C__
-static bool widen_f16c(void *out, const void *const *in, int64_t count, const void *params)
+OPS_INLINE void widen_float16(float *results, const uint16_t *values)
 {
-    float *results = out;
-    const uint16_t *values = in[0];
-#pragma GCC unroll 4
-    for (; count >= 8; count -= 8, values += 8, results += 8)
-        _mm256_storeu_ps(results, _mm256_cvtph_ps(_mm_loadu_si128((const void *)values)));
-    return cast_FLOAT16_FLOAT32(results, (const void *[]){values}, count, params);
+    _mm256_storeu_ps(results, _mm256_cvtph_ps(_mm_loadu_si128((const void *)values)));
 }
 
-static bool narrow_f16c(void *out, const void *const *in, int64_t count, const void *params)
+OPS_INLINE void narrow_float16(uint16_t *results, const float *values)
 {
-    uint16_t *results = out;
-    const float *values = in[0];
-    for (; count >= 8; count -= 8, values += 8, results += 8)
-        _mm_storeu_si128((void *)results,
-                         _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT));
-    return cast_FLOAT32_FLOAT16(results, (const void *[]){values}, count, params);
+    _mm_storeu_si128((void *)results,
+                     _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT));
 }
 
 /* One shuffle within lanes, where the compiler takes three steps. */
-static bool widen_bfloat16(void *out, const void *const *in, int64_t count, const void *params)
+OPS_INLINE void widen_bfloat16(float *results, const uint16_t *values)
 {
     const __m256i to_tops = _mm256_setr_epi16(-1, 0x100, -1, 0x302, -1, 0x504, -1, 0x706, -1, 0x908,
                                               -1, 0xB0A, -1, 0xD0C, -1, 0xF0E);
-    float *results = out;
-    const uint16_t *values = in[0];
-#pragma GCC unroll 4
-    for (; count >= 8; count -= 8, values += 8, results += 8) {
-        __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)values));
-        _mm256_storeu_si256((void *)results, _mm256_shuffle_epi8(twice, to_tops));
-    }
-    return cast_BFLOAT16_FLOAT32(results, (const void *[]){values}, count, params);
+    __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)values));
+    _mm256_storeu_si256((void *)results, _mm256_shuffle_epi8(twice, to_tops));
 }
-#define cast_BFLOAT16_FLOAT32 widen_bfloat16
-#define cast_FLOAT16_FLOAT32 widen_f16c
-#define cast_FLOAT32_FLOAT16 narrow_f16c
+
+/* The last eight overlap those before them. */
+#define DEFINE_BY_EIGHTS(eight, from_type, to_type, few)                                         \
+    static bool eight##_run(void *out, const void *const *in, int64_t count, const void *params) \
+    {                                                                                            \
+        if (count < 8)                                                                           \
+            return few(out, in, count, params);                                                  \
+        to_type *results = out;                                                                  \
+        const from_type *values = in[0];                                                         \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count - 8; i += 8)                       \
+            eight(results + i, values + i);                                                      \
+        eight(results + count - 8, values + count - 8);                                          \
+        return true;                                                                             \
+    }
+DEFINE_BY_EIGHTS(widen_float16, uint16_t, float, cast_FLOAT16_FLOAT32)
+DEFINE_BY_EIGHTS(widen_bfloat16, uint16_t, float, cast_BFLOAT16_FLOAT32)
+DEFINE_BY_EIGHTS(narrow_float16, float, uint16_t, cast_FLOAT32_FLOAT16)
+#define cast_BFLOAT16_FLOAT32 widen_bfloat16_run
+#define cast_FLOAT16_FLOAT32 widen_float16_run
+#define cast_FLOAT32_FLOAT16 narrow_float16_run
+#endif
+
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+/* AVX2 cannot convert 64-bit integers, but most fit in 32 bits, which it can. */
+#define DEFINE_BY_INT32(to, to_type)                                                           \
+    static bool narrow_to_##to(void *out, const void *const *in, int64_t count,                \
+                               const void *params)                                             \
+    {                                                                                          \
+        for (int64_t at = 0; at < count; at += STEP) {                                         \
+            to_type *restrict results = (to_type *)out + at;                                   \
+            const int64_t *restrict values = (const int64_t *)in[0] + at;                      \
+            int64_t part = ops_min(STEP, count - at);                                          \
+            uint64_t spread = 0;                                                               \
+            for (int64_t i = 0; i < part; i++) {                                               \
+                results[i] = (to_type)(int32_t)values[i];                                      \
+                spread |= (uint64_t)values[i] - (uint64_t)INT32_MIN;                           \
+            }                                                                                  \
+            if (spread > UINT32_MAX)                                                           \
+                return cast_INT64_##to(results, (const void *[]){values}, count - at, params); \
+        }                                                                                      \
+        return true;                                                                           \
+    }
+DEFINE_BY_INT32(FLOAT32, float)
+DEFINE_BY_INT32(FLOAT64, double)
+#define cast_INT64_FLOAT32 narrow_to_FLOAT32
+#define cast_INT64_FLOAT64 narrow_to_FLOAT64
 #endif
 
 #define ENTRY(from, from_type, kind, read, to) [OPS_##from] = cast_##from##_##to,

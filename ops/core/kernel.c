@@ -47,11 +47,32 @@ bool ops_broadcast_args(ops_call *call, const int *args, int count, ops_tensor *
     return true;
 }
 
+/* How many indices at the start are in [lowest, size), in whole blocks, which vectorise. */
+OPS_INLINE int64_t count_in_range(const void *indices, int width, int64_t count, int64_t lowest,
+                                  int64_t size)
+{
+    enum { BLOCK = 32 };
+    int64_t at = 0;
+    for (; at + BLOCK <= count; at += BLOCK) {
+        uint64_t signs = 0;
+        for (int i = 0; i < BLOCK; i++) {
+            uint64_t value = width == 4 ? ((const int32_t *)indices)[at + i]
+                                        : ((const int64_t *)indices)[at + i];
+            signs |= (value - lowest) | (size - 1 - value);
+        }
+        if (signs >> 63)
+            break;
+    }
+    return at;
+}
+
 bool ops_check_indices(ops_call *call, int arg, int64_t lowest, int indexed, int dim)
 {
     const ops_tensor *index = call->args[arg].tensor, *source = call->args[indexed].tensor;
     int64_t size = source->rank ? source->shape[dim] : 1, count = ops_element_count(index);
-    for (int64_t at = 0; at < count; at++) {
+    int64_t first = index->dtype == OPS_INT32 ? count_in_range(index->data, 4, count, lowest, size)
+                                              : count_in_range(index->data, 8, count, lowest, size);
+    for (int64_t at = first; at < count; at++) {
         int64_t value = index->dtype == OPS_INT32 ? ((const int32_t *)index->data)[at]
                                                   : ((const int64_t *)index->data)[at];
         if (value < lowest || value >= size)

@@ -137,6 +137,14 @@ static int64_t fill_batch(const bag_job *restrict job, ops_bag_batch *restrict b
                           int64_t position, int64_t end)
 {
     int count = 0;
+    if (!batch->is_scaled && job->padding < 0) {
+        batch->count = (int)ops_min(end - position, OPS_BAG_BATCH);
+        for (int r = 0; r < batch->count; r++) {
+            prefetch_row(job, position + r + PREFETCH_IDS);
+            batch->rows[r] = row_of(job, position + r);
+        }
+        return position + batch->count;
+    }
     for (; position < end && count < OPS_BAG_BATCH; position++) {
         prefetch_row(job, position + PREFETCH_IDS);
         batch->rows[count] = row_of(job, position);
@@ -166,6 +174,8 @@ static bool pool_bags(const void *context, int64_t begin, int64_t end, int worke
     for (int i = 0; i < PREFETCH_IDS; i++)
         prefetch_row(job, position + i);
     ops_bag_batch batch = {.is_scaled = job->weights || job->call->args[MAX_NORM].given};
+    for (int r = 0; r < OPS_BAG_BATCH; r++)
+        batch.scales[r] = 1;
     ops_watch watch = {job->call->deadline};
     for (int64_t bag = begin; bag < end; bag++) {
         char *pool = (char *)output->data + bag * pool_bytes;

@@ -27,20 +27,10 @@ static int64_t bytes_to_prefetch(const ops_put_area *area, int64_t columns, int6
 #define ASSIGN(old, new) ((void)(old), (new))
 #define ADD(old, new) ((old) + (new))
 #define MULTIPLY(old, new) ((old) * (new))
-#define MAX(old, new) CHOOSE(((new) > (old)) | ((new) != (new)), new, old)
-#define MIN(old, new) CHOOSE(((new) < (old)) | ((new) != (new)), new, old)
-
-/* By bits, since a conditional becomes a branch, which random values make a poor guess. */
-#define CHOOSE(condition, a, b)                                               \
-    ({                                                                        \
-        typedef typeof(__builtin_choose_expr(sizeof(a) == 4, 0U, 0ULL)) bits; \
-        union {                                                               \
-            typeof((a) + 0) value;                                            \
-            bits raw;                                                         \
-        } yes = {a}, no = {b};                                                \
-        no.raw ^= (yes.raw ^ no.raw) & -(bits)(condition);                    \
-        no.value;                                                             \
-    })
+/* Targets are volatile, or these become a branch around the store, which random values make a poor
+ * guess. */
+#define MAX(old, new) (__builtin_expect((new) != (new), 0) ? (new) : (new) > (old) ? (new) : (old))
+#define MIN(old, new) (__builtin_expect((new) != (new), 0) ? (new) : (new) < (old) ? (new) : (old))
 
 /* The row's loop has a function to itself, so that all it needs stays in registers. */
 #define DEFINE_PUT(name, T, COMBINE)                                                             \
@@ -56,7 +46,8 @@ static int64_t bytes_to_prefetch(const ops_put_area *area, int64_t columns, int6
                 return false;                                                                    \
         }                                                                                        \
         for (int k = 0; k < size; k++) {                                                         \
-            T *target = to + k * steps.to + places[k] * steps.scale, old = *target;              \
+            volatile T *target = to + k * steps.to + places[k] * steps.scale;                    \
+            T old = *target;                                                                     \
             *target = COMBINE(old, values[k]);                                                   \
         }                                                                                        \
         return true;                                                                             \

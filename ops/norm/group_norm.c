@@ -8,6 +8,7 @@
 #include "ops/reduce/reduction.h"
 
 enum { INPUT, NUM_GROUPS, WEIGHT, BIAS, EPS };
+enum { BATCH = 64, BATCH_BYTES = 4096 };
 
 typedef struct {
     const ops_call *call;
@@ -53,35 +54,48 @@ static bool infer(ops_call *call)
            ops_need_row_scratch(call, 0, ops_shape_product(input, 1, input->rank) / groups);
 }
 
-static void set_group(const group_job *job, const ops_affine *affine, int64_t at, int64_t channel,
-                      int64_t count, ops_moments moments)
+static double scale_of(const group_job *job, ops_moments moments)
 {
-    const ops_value *args = job->call->args;
-    double scale = 1 / sqrt(moments.variance + args[EPS].real);
-    for (int64_t k = 0; k < count; k++)
-        ops_set_affine(affine, at + k, moments.mean,
-                       scale * ops_parameter_at(&args[WEIGHT], channel + k, 1),
-                       ops_parameter_at(&args[BIAS], channel + k, 0));
+    return 1 / sqrt(moments.variance + job->call->args[EPS].real);
 }
 
-static void normalize_group(const group_job *job, char *out, const char *in, int64_t group)
+OPS_INLINE void set_plane(const group_job *job, const ops_affine *affine, int64_t at,
+                          int64_t channel, double mean, double scale)
 {
-    enum { BATCH = 64 };
     const ops_value *args = job->call->args;
-    ops_dtype dtype = ops_arithmetic_dtype(args[INPUT].tensor->dtype);
+    ops_set_affine(affine, at, mean, scale * ops_parameter_at(&args[WEIGHT], channel, 1),
+                   ops_parameter_at(&args[BIAS], channel, 0));
+}
+
+/* Each step is taken for up to BATCH groups before the next, so that their latencies overlap. */
+static void normalize_batch(const group_job *job, char *out, const char *in, int64_t first,
+                            int64_t count)
+{
+    const ops_tensor *input = job->call->args[INPUT].tensor;
+    ops_dtype dtype = ops_arithmetic_dtype(input->dtype);
     const ops_norm_loops *loops = ops_find_norm_loops(dtype);
-    int64_t channel_bytes = job->pixels * (int64_t)ops_dtype_size(dtype);
-    int64_t channel = group % args[NUM_GROUPS].integer * job->channels;
-    ops_moments moments = loops->moments(in, job->channels * job->pixels);
+    ops_moments moments[BATCH];
+    double group_scales[BATCH];
+    loops->moments(moments, in, count, job->channels * job->pixels);
+    for (int64_t k = 0; k < count; k++)
+        group_scales[k] = scale_of(job, moments[k]);
 
     union {
         float narrow[BATCH];
         double wide[BATCH];
     } scales, shifts;
-    for (int64_t done = 0; done < job->channels; done += BATCH) {
-        int64_t count = ops_min(job->channels - done, BATCH), offset = done * channel_bytes;
-        set_group(job, &(ops_affine){&scales, &shifts, dtype}, 0, channel + done, count, moments);
-        loops->scale_rows(out + offset, in + offset, count, job->pixels, &scales, &shifts);
+    int64_t channel = first * job->channels % input->shape[1], group = 0, place = 0;
+    for (int64_t done = 0; done < count * job->channels; done += BATCH) {
+        int64_t planes = ops_min(count * job->channels - done, BATCH);
+        int64_t offset = done * job->pixels * (int64_t)ops_dtype_size(dtype);
+        for (int64_t k = 0; k < planes; k++) {
+            set_plane(job, &(ops_affine){&scales, &shifts, dtype}, k, channel, moments[group].mean,
+                      group_scales[group]);
+            channel = channel + 1 < input->shape[1] ? channel + 1 : 0;
+            if (++place == job->channels)
+                place = 0, group++;
+        }
+        loops->scale_rows(out + offset, in + offset, planes, job->pixels, &scales, &shifts);
     }
 }
 
@@ -91,8 +105,10 @@ static void normalize_groups(const void *data, void *out, const void *in, int64_
     const group_job *job = data;
     ops_dtype dtype = ops_arithmetic_dtype(job->call->args[INPUT].tensor->dtype);
     int64_t bytes = job->channels * job->pixels * (int64_t)ops_dtype_size(dtype);
-    for (int64_t i = 0; i < count; i++)
-        normalize_group(job, (char *)out + i * bytes, (const char *)in + i * bytes, first + i);
+    int64_t batch = ops_min(BATCH, ops_divide_up(BATCH_BYTES, bytes));
+    for (int64_t i = 0; i < count; i += batch)
+        normalize_batch(job, (char *)out + i * bytes, (const char *)in + i * bytes, first + i,
+                        ops_min(batch, count - i));
 }
 
 static void *scratch_at(const ops_call *call, int doubles)
@@ -151,9 +167,12 @@ static bool run_channels_last(ops_call *call, const group_job *job)
     ops_affine affine = {scratch_at(call, 2), scratch_at(call, 3), output->dtype};
     if (!ops_reduce(call, &(ops_reduction){.dims = ~3U}, measure_planes))
         return false;
-    for (int64_t plane = 0; plane < output->shape[0] * output->shape[1]; plane += job->channels)
-        set_group(job, &affine, plane, plane % output->shape[1], job->channels,
-                  pool_moments(planes + plane, job->channels));
+    for (int64_t first = 0; first < output->shape[0] * output->shape[1]; first += job->channels) {
+        ops_moments moments = pool_moments(planes + first, job->channels);
+        double scale = scale_of(job, moments);
+        for (int64_t k = 0, channel = first % output->shape[1]; k < job->channels; k++)
+            set_plane(job, &affine, first + k, channel + k, moments.mean, scale);
+    }
     return ops_parallel_for(call, output->shape[0] * job->pixels, scale_pixels, job);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     ops_line_loops softmax, log_softmax; /* rows must be adjacent */
-    ops_moments (*moments)(const void *row, int64_t length);
+    void (*moments)(ops_moments *out, const void *in, int64_t count, int64_t length);
     void (*normalize_rows)(void *out, const void *in, int64_t count, int64_t length,
                            const ops_row_norm *norm);
     /* in * scale + shift over adjacent rows, with a scale and a shift for each row or column. */

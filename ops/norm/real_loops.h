@@ -136,10 +136,13 @@ OPS_INLINE double row_mean(const real *row, int64_t length)
     return row[0] + row_sum(row, length, row[0]) / (double)length;
 }
 
-static ops_moments moments(const void *row, int64_t length)
+static void moments(ops_moments *out, const void *input, int64_t count, int64_t length)
 {
-    double mean = row_mean(row, length);
-    return (ops_moments){mean, row_squares(row, length, (real)mean) / (double)length};
+    const real *in = input;
+    for (int64_t k = 0; k < count; k++)
+        out[k].mean = row_mean(in + k * length, length);
+    for (int64_t k = 0; k < count; k++)
+        out[k].variance = row_squares(in + k * length, length, (real)out[k].mean) / (double)length;
 }
 
 OPS_INLINE void normalize_row(real *out, const real *in, int64_t length, real mean, real scale,
