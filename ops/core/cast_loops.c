@@ -1,11 +1,7 @@
 /* Casts between every two dtypes, giving what Tensor.to gives on x86-64. */
 #include "ops/core/copy_loops.h"
 
-#include "ops/core/half.h"
-
-#ifdef __F16C__
-#include <immintrin.h>
-#endif
+#include "ops/core/float_vector.h"
 
 /* C leaves a float that is out of range undefined; these give what the x86 instructions do. */
 #define REAL_TO_INT32(x) ((int32_t)((x) >= -0x1p31F && (x) < 0x1p31F ? (x) : -0x1p31F))
@@ -95,7 +91,7 @@ SOURCES(DEFINE_CAST, FLOAT64, double, AS_REAL)
 #ifdef __F16C__
 OPS_INLINE void widen_float16(float *results, const uint16_t *values)
 {
-    _mm256_storeu_ps(results, _mm256_cvtph_ps(_mm_loadu_si128((const void *)values)));
+    *(ops_floats *)results = ops_load_float16(values);
 }
 
 OPS_INLINE void narrow_float16(uint16_t *results, const float *values)
@@ -104,13 +100,9 @@ OPS_INLINE void narrow_float16(uint16_t *results, const float *values)
                      _mm256_cvtps_ph(_mm256_loadu_ps(values), _MM_FROUND_TO_NEAREST_INT));
 }
 
-/* One shuffle within lanes, where the compiler takes three steps. */
 OPS_INLINE void widen_bfloat16(float *results, const uint16_t *values)
 {
-    const __m256i to_tops = _mm256_setr_epi16(-1, 0x100, -1, 0x302, -1, 0x504, -1, 0x706, -1, 0x908,
-                                              -1, 0xB0A, -1, 0xD0C, -1, 0xF0E);
-    __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)values));
-    _mm256_storeu_si256((void *)results, _mm256_shuffle_epi8(twice, to_tops));
+    *(ops_floats *)results = ops_load_bfloat16(values);
 }
 
 /* The last eight overlap those before them. */

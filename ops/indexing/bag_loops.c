@@ -1,40 +1,16 @@
 #include "ops/indexing/bag_loops.h"
 
-#include "ops/core/half.h"
+#include "ops/core/float_vector.h"
 #include "ops/core/tensor.h"
 
-#ifdef __F16C__
-#include <immintrin.h>
-#endif
-
 /* Rows are often short, and memory sets the pace of long ones, so wider vectors gain nothing. */
-#define VECTOR_OF(T, lanes) \
-    T __attribute__((vector_size((lanes) * sizeof(T)), aligned(1), may_alias))
-enum { FLOAT_LANES = OPS_VECTOR_BYTES > 16 ? 8 : 4 };
-typedef VECTOR_OF(float, FLOAT_LANES) floats;
-typedef VECTOR_OF(double, FLOAT_LANES / 2) doubles;
+typedef ops_floats floats;
+typedef OPS_VECTOR_OF(double, OPS_FLOAT_LANES / 2) doubles;
 
 enum { UNROLL = 4 }; /* registers that the pool is held in, to hide the latency of adding */
 
-OPS_INLINE floats load_float16(const uint16_t *from)
-{
-#ifdef __F16C__
-    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
-#else
-    floats values = {0};
-    for (int lane = 0; lane < FLOAT_LANES; lane++)
-        values[lane] = ops_float16_to_float(from[lane]);
-    return values;
-#endif
-}
-
-OPS_INLINE floats load_bfloat16(const uint16_t *from)
-{
-    typedef VECTOR_OF(uint16_t, FLOAT_LANES) halves;
-    typedef VECTOR_OF(uint32_t, FLOAT_LANES) words;
-    return (floats)(__builtin_convertvector(*(const halves *)from, words) << 16);
-}
-
+#define load_float16 ops_load_float16
+#define load_bfloat16 ops_load_bfloat16
 #define load_float32(from) (*(const floats *)(from))
 #define load_float64(from) (*(const doubles *)(from))
 #define AS_IT_IS(value) (value)

@@ -6,6 +6,7 @@
 
 /* The most results that a loop works on at once. */
 enum { OPS_TILE = 1024 };
+enum { OPS_FEWEST_HALF_COLUMNS = 32 };
 
 /* `length` elements for each of `count` results. As rows, a result's elements are adjacent and
  * `stride` parts the results; as columns, the other way round. */
@@ -40,7 +41,8 @@ typedef struct {
     const ops_fold *max[OPS_DTYPE_COUNT], *min[OPS_DTYPE_COUNT]; /* as ops_loop_dtype gives */
     const ops_fold *find[OPS_DTYPE_COUNT]; /* likewise: where the center or a NaN first is */
     const ops_fold *any, *all;
-
+    /* sum[OPS_FLOAT32]->columns, for OPS_FEWEST_HALF_COLUMNS or more of float16 or bfloat16. */
+    void (*sum_half_columns[OPS_DTYPE_COUNT])(void *totals, const ops_block *block);
 } ops_reduce_loops;
 
 OPS_DECLARE_LOOPS(ops_reduce_loops, ops_reduce);

@@ -3,6 +3,7 @@
 
 #include "ops/reduce/define_find.h"
 #include "ops/reduce/define_fold.h"
+#include "ops/reduce/define_half_sum.h"
 #include "ops/reduce/define_scan.h"
 
 #define AND(a, b) ((a) & (b))
@@ -48,6 +49,8 @@ DEFINE_TOTALS(positions, int64_t, INT64_MAX, OPS_SMALLER)
 
 DEFINE_REAL_SUM(sum_float32, float, OPS_FLOAT32, OPS_ITSELF)
 DEFINE_REAL_SUM(sum_float64, double, OPS_FLOAT64, OPS_ITSELF)
+DEFINE_HALF_SUM(float16)
+DEFINE_HALF_SUM(bfloat16)
 DEFINE_REAL_SUM(squares_float32, float, OPS_FLOAT32, OPS_SQUARE)
 DEFINE_REAL_SUM(squares_float64, double, OPS_FLOAT64, OPS_SQUARE)
 DEFINE_REAL_SUM(deviations_float32, float, OPS_FLOAT32, OPS_SQUARED_DISTANCE)
@@ -113,6 +116,8 @@ const ops_reduce_loops OPS_LOOPS(ops_reduce) = {
     .max = {FOR_ALL(max)},
     .min = {FOR_ALL(min)},
     .find = {FOR_ALL(find)},
+    .sum_half_columns =
+        {[OPS_FLOAT16] = sum_float16_columns, [OPS_BFLOAT16] = sum_bfloat16_columns},
     .any = &any,
     .all = &all,
     .deviations = {FOR_REALS(deviations)},

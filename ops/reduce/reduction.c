@@ -122,6 +122,12 @@ static void fold_staged(const folding *job, const ops_block *block, void *totals
 {
     const reducer *plan = job->tile->reducer;
     const ops_fold *fold = job->pass->fold;
+    const ops_reduce_loops *loops = OPS_PICK_LOOPS(ops_reduce);
+    if (fold == loops->sum[OPS_FLOAT32] && loops->sum_half_columns[plan->input->dtype] &&
+        !plan->by_rows && !job->pass->prelude && block->count >= OPS_FEWEST_HALF_COLUMNS) {
+        loops->sum_half_columns[plan->input->dtype](totals, block);
+        return;
+    }
     _Alignas(64) char staged[STAGE_BYTES];
     int64_t room = STAGE_BYTES / (int64_t)ops_dtype_size(fold->element);
     /* Columns are folded fastest as one row and then fours. */

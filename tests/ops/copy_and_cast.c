@@ -62,3 +62,20 @@ TEST(floats_are_cut_towards_zero_and_integers_wrap)
     ck_assert_int_eq(test_integer(test_tensor(OPS_BOOL, RANK_0, VALUES(0.25)), 0), 1);
     ck_assert(test_real(test_tensor(OPS_UINT64, RANK_0, VALUES(1e19)), 0) == 1e19);
 }
+
+TEST_EACH(an_int64_past_32_bits_keeps_its_value_wherever_it_lies, 2)
+{
+    const double wide[] = {0x1p31, -0x1p31 - 256, 0x1p32, -0x1p63};
+    ops_dtype dtype = _i ? OPS_FLOAT32 : OPS_FLOAT64;
+    for (int round = 0; round < 40; round++) {
+        double values[1500];
+        for (int i = 0; i < OPS_LENGTH(values); i++)
+            values[i] = (double)test_between(-999, 999);
+        values[test_between(0, OPS_LENGTH(values) - 1)] = wide[round % OPS_LENGTH(wide)];
+        ops_reals all = {values, OPS_LENGTH(values)};
+        ops_tensor *got = test_tensor(dtype, SHAPE(all.count), VALUES(0));
+        ops_cast(got->data, dtype, test_tensor(OPS_INT64, SHAPE(all.count), all)->data, OPS_INT64,
+                 all.count);
+        expect_same(got, test_tensor(dtype, SHAPE(all.count), all));
+    }
+}

@@ -146,7 +146,7 @@ TEST(group_and_batch_norm_over_channels)
         ops_tensor *input = random_input(round, 2);
         int64_t images = input->shape[0], channels = input->shape[1],
                 pixels = ops_shape_product(input, 2, input->rank);
-        int64_t groups = test_between(1, 4);
+        int64_t groups = test_between(1, round % 2 ? 4 : channels);
         while (channels % groups)
             groups--;
         ops_value weight = maybe_parameter(input, SHAPE(channels)),

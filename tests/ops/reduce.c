@@ -61,23 +61,30 @@ static uint32_t random_dims(int rank)
 }
 
 /* Small whole numbers add up exactly in any order. */
+static void check_sums(ops_ints shape, ops_dtype dtype, uint32_t dims)
+{
+    ops_tensor *input = converted(test_random_indices(OPS_INT64, shape, 0, 9), dtype);
+    reduction task = reduction_over(input, dims);
+    ops_tensor *sums = test_tensor(OPS_INT64, task.kept_shape, VALUES(0));
+    for (int64_t i = 0, result, place; i < ops_element_count(input); i++) {
+        locate(&task, i, &result, &place);
+        ((int64_t *)sums->data)[result] += (int64_t)test_real(input, i);
+    }
+    expect_result(call_of("sum", &task),
+                  converted(sums, ops_dtype_in(dtype, OPS_FLOATS) ? dtype : OPS_INT64));
+    expect_result(call_of("any", &task),
+                  converted(converted(sums, OPS_BOOL), dtype == OPS_UINT8 ? OPS_UINT8 : OPS_BOOL));
+}
+
 TEST(sums_take_each_element_once)
 {
     for (int round = 0; round < 300; round++) {
         ops_ints shape = random_shape(round);
-        ops_dtype dtype = test_random_dtype(OPS_ALL_DTYPES);
-        ops_tensor *input = converted(test_random_indices(OPS_INT64, shape, 0, 9), dtype);
-        reduction task = reduction_over(input, random_dims(shape.count));
-        ops_tensor *sums = test_tensor(OPS_INT64, task.kept_shape, VALUES(0));
-        for (int64_t i = 0, result, place; i < ops_element_count(input); i++) {
-            locate(&task, i, &result, &place);
-            ((int64_t *)sums->data)[result] += (int64_t)test_real(input, i);
-        }
-        expect_result(call_of("sum", &task),
-                      converted(sums, ops_dtype_in(dtype, OPS_FLOATS) ? dtype : OPS_INT64));
-        expect_result(call_of("any", &task), converted(converted(sums, OPS_BOOL),
-                                                       dtype == OPS_UINT8 ? OPS_UINT8 : OPS_BOOL));
+        check_sums(shape, test_random_dtype(OPS_ALL_DTYPES), random_dims(shape.count));
     }
+    for (int round = 0; round < 60; round++)
+        check_sums(SHAPE(test_between(2, 70), round < 6 ? 1100 : test_between(30, 99)),
+                   round % 2 ? OPS_FLOAT16 : OPS_BFLOAT16, 1);
 }
 
 static bool beats(const ops_tensor *input, int64_t position, int64_t best, bool largest)
