@@ -2,13 +2,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/indexing/key_loops.h"
-#include "ops/indexing/radix.h"
+#include "ops/indexing/order_loops.h"
+#include "ops/indexing/ranking.h"
 #include "ops/shape/shape.h"
 
 enum { INPUT };
 enum { VALUES, INDICES };
-enum { BLOCK = 256, MOST_INSERTED = 16, SHORT_LINE = 64, COUNTED_LINE = 16 };
+enum { COMPARED_FOR_EACH = 9 }; /* the longest line, for each element wanted, to sort it whole */
 
 /* Where an op's arguments are. */
 typedef struct {
@@ -17,19 +17,9 @@ typedef struct {
 
 typedef struct {
     const ops_call *call;
-    int64_t lines, length, stride; /* the input is [lines / stride, length, stride] */
-    int64_t wanted;
-    int64_t capacity; /* candidates held at once */
-    uint64_t flip;
+    int64_t lines; /* the input is [lines / stride, length, stride] */
+    ops_ranking line;
 } sort_job;
-
-/* With few wanted, each better key is inserted at once; with more, they are culled in batches. */
-static int64_t capacity_for(int64_t length, int64_t wanted)
-{
-    if (wanted >= length / 4 && wanted > 1)
-        return length;
-    return wanted <= MOST_INSERTED ? wanted : 2 * wanted;
-}
 
 static bool read_job(ops_call *call, sort_job *job, int *dim)
 {
@@ -47,11 +37,15 @@ static bool read_job(ops_call *call, sort_job *job, int *dim)
     *job = (sort_job){
         .call = call,
         .lines = wanted ? ops_element_count(input) / length : 0,
-        .length = length,
-        .stride = ops_shape_product(input, *dim + 1, input->rank),
-        .wanted = wanted,
-        .capacity = capacity_for(length, wanted),
-        .flip = call->args[args->descending].flag ? UINT64_MAX : 0,
+        .line =
+            {
+                .dtype = input->dtype,
+                .length = length,
+                .stride = ops_shape_product(input, *dim + 1, input->rank),
+                .wanted = wanted,
+                .capacity = ops_ranking_capacity(length, wanted),
+                .flip = call->args[args->descending].flag ? UINT64_MAX : 0,
+            },
     };
     return true;
 }
@@ -63,156 +57,95 @@ static bool infer(ops_call *call)
     int dim;
     if (!read_job(call, &job, &dim))
         return false;
-    result.shape[dim] = result.rank ? job.wanted : 1;
-    if (!result.rank && !job.wanted)
+    result.shape[dim] = result.rank ? job.line.wanted : 1;
+    if (!result.rank && !job.line.wanted)
         return ops_fail(call, OPS_INVALID_SHAPE, INPUT, "input has no dims, so k must be 1");
     if (!ops_add_output(call, result.dtype, result.rank, result.shape) ||
         !ops_add_output(call, OPS_INT64, result.rank, result.shape))
         return false;
-    double sorted = (double)job.capacity;
-    ops_set_cost(call, job.lines, (double)job.length + 2 * sorted * log2(sorted + 1));
+    double sorted = (double)job.line.capacity;
+    ops_set_cost(call, job.lines, (double)job.line.length + 2 * sorted * log2(sorted + 1));
     /* No more workers than lines ever start, and one long line should not pay for more. */
     int64_t workers = ops_min(ops_threads_for(call->cost), job.lines);
     return ops_need_scratch(
-        call, ops_saturating_mul(job.capacity, workers * 2 * (int64_t)sizeof(ops_ranked)), 0);
+        call, ops_saturating_mul(job.line.capacity, workers * 2 * (int64_t)sizeof(ops_ranked)), 0);
 }
 
-/* The best of a line so far. No key from `bar` up can still be wanted. */
+/* Where a line is in the input and in the outputs. */
 typedef struct {
-    ops_ranked *entries;
-    int64_t count;
-    uint64_t bar;
-} candidates;
+    int64_t outer, inner;
+} line_place;
 
-/* Keeps only the wanted candidates, in order. */
-static bool cull(const sort_job *job, candidates *best, ops_watch *watch)
+static void next_line(const sort_job *job, line_place *place)
 {
-    bool in_time = ops_sort_lowest(best->entries, best->entries + job->capacity, best->count,
-                                   job->wanted, watch);
-    best->count = job->wanted;
-    best->bar = best->entries[job->wanted - 1].key;
-    return in_time;
+    if (++place->inner == job->line.stride)
+        *place = (line_place){place->outer + 1, 0};
 }
 
-/* Takes the place of the last of the candidates, which are in order. */
-static void insert(candidates *best, ops_ranked entry)
+static const char *line_at(const sort_job *job, line_place place)
 {
-    int64_t at = best->count - 1;
-    for (; at > 0 && best->entries[at - 1].key > entry.key; at--)
-        best->entries[at] = best->entries[at - 1];
-    best->entries[at] = entry;
-    best->bar = best->entries[best->count - 1].key;
+    const ops_tensor *input = job->call->args[INPUT].tensor;
+    int64_t start = place.outer * job->line.length * job->line.stride + place.inner;
+    return (const char *)input->data + start * (int64_t)ops_dtype_size(input->dtype);
 }
 
-/* Once the candidates have been culled, offers them the keys in [i, count) of a block at `start`.
- */
-static bool offer(const sort_job *job, candidates *best, const uint64_t *keys, int64_t i,
-                  int64_t count, int64_t start, ops_watch *watch)
+/* The order is in `entries`, or else in `positions`. */
+OPS_INLINE void write_sized(const sort_job *job, line_place place, const ops_ranked *entries,
+                            const uint8_t *positions, int size)
 {
-    for (; i < count; i++) {
-        if (__builtin_expect(keys[i] >= best->bar, 1))
-            continue;
-        if (job->capacity == job->wanted) {
-            insert(best, (ops_ranked){keys[i], start + i});
-            continue;
-        }
-        best->entries[best->count++] = (ops_ranked){keys[i], start + i};
-        if (best->count == job->capacity && !cull(job, best, watch))
-            return false;
-    }
-    return true;
-}
-
-/* For a short line: free of the branches that it would mispredict, and of most set-up. */
-static void rank_short_line(const sort_job *job, const char *line, ops_ranked *entries)
-{
-    ops_dtype dtype = job->call->args[INPUT].tensor->dtype;
-    const int64_t length = job->length;
-    uint64_t keys[SHORT_LINE];
-    OPS_PICK_LOOPS(ops_key_loops)->by_dtype[dtype](keys, line, job->stride, length, job->flip);
-    if (job->wanted == 1) {
-        uint64_t best = UINT64_MAX;
-        int64_t place = 0;
-        for (int64_t i = 0; i < length; i++) {
-            int64_t wins = -(int64_t)(keys[i] < best);
-            place ^= (place ^ i) & wins;
-            best ^= (best ^ keys[i]) & (uint64_t)wins;
-        }
-        entries->index = place;
-        return;
-    }
-    /* Each goes after the lower keys, and after the equal ones that came before it. */
-    uint8_t taken[SHORT_LINE] = {0};
-    for (int64_t i = 0; i < length; i++) {
-        int64_t lower = 0;
-        for (int64_t j = 0; j < length; j++)
-            lower += keys[j] < keys[i];
-        entries[lower + taken[lower]++].index = i;
-    }
-}
-
-/* Leaves the line's lowest keys in `entries`, in order. */
-static bool rank_line(const sort_job *job, const char *line, ops_ranked *entries, ops_watch *watch)
-{
-    ops_dtype dtype = job->call->args[INPUT].tensor->dtype;
-    ops_key_fn *make_keys = OPS_PICK_LOOPS(ops_key_loops)->by_dtype[dtype];
-    uint64_t keys[BLOCK];
-    candidates best = {entries, job->capacity};
-    for (int64_t at = 0; at < job->length; at += BLOCK) {
-        int64_t size = ops_min(BLOCK, job->length - at), i = 0;
-        make_keys(keys, line + at * job->stride * ops_dtype_size(dtype), job->stride, size,
-                  job->flip);
-        for (int64_t room = ops_min(size, job->capacity - at); i < room; i++)
-            entries[at + i] = (ops_ranked){keys[i], at + i};
-        bool is_full = i > 0 && at + i == job->capacity;
-        if ((is_full && !cull(job, &best, watch)) || !offer(job, &best, keys, i, size, at, watch) ||
-            ops_is_late(watch, size))
-            return false;
-    }
-    return best.count == job->wanted || cull(job, &best, watch);
-}
-
-OPS_INLINE void write_sized(const sort_job *job, const ops_ranked *entries, const char *line,
-                            int64_t start, int size)
-{
+    int64_t start = place.outer * job->line.wanted * job->line.stride + place.inner;
+    const char *line = line_at(job, place);
     char *values = (char *)job->call->outputs[VALUES].tensor.data + start * size;
     int64_t *indices = (int64_t *)job->call->outputs[INDICES].tensor.data + start;
-    for (int64_t i = 0, wanted = job->wanted, stride = job->stride; i < wanted; i++) {
-        int64_t index = entries[i].index;
+    for (int64_t i = 0, wanted = job->line.wanted, stride = job->line.stride; i < wanted; i++) {
+        int64_t index = positions ? positions[i] : entries[i].index;
         indices[i * stride] = index;
         memcpy(values + i * stride * size, line + index * stride * size, size);
     }
 }
 
+OPS_INLINE void write_line(const sort_job *job, line_place place, const ops_ranked *entries,
+                           const uint8_t *positions)
+{
+    size_t size = ops_dtype_size(job->line.dtype);
+    size == 1   ? write_sized(job, place, entries, positions, 1)
+    : size == 2 ? write_sized(job, place, entries, positions, 2)
+    : size == 4 ? write_sized(job, place, entries, positions, 4)
+                : write_sized(job, place, entries, positions, 8);
+}
+
 static bool sort_lines(const void *context, int64_t begin, int64_t end, int worker)
 {
     const sort_job *job = context;
-    const ops_tensor *input = job->call->args[INPUT].tensor;
-    int64_t size = (int64_t)ops_dtype_size(input->dtype);
-    int64_t outer = begin / job->stride, inner = begin % job->stride;
-    ops_ranked *entries = (ops_ranked *)job->call->scratch + 2 * job->capacity * worker;
+    line_place place = {begin / job->line.stride, begin % job->line.stride};
+    ops_ranked *entries = (ops_ranked *)job->call->scratch + 2 * job->line.capacity * worker;
     ops_watch watch = {job->call->deadline};
-    bool is_short = job->length <= (job->wanted == 1 ? SHORT_LINE : COUNTED_LINE);
-    ops_ranked few[COUNTED_LINE] = {0};
-    entries = is_short ? few : entries;
-    for (int64_t i = begin; i < end; i++) {
-        const char *line =
-            (const char *)input->data + (outer * job->length * job->stride + inner) * size;
-        int64_t start = outer * job->wanted * job->stride + inner;
-        if (is_short)
-            rank_short_line(job, line, entries);
-        else if (!rank_line(job, line, entries, &watch))
+    for (; begin < end; begin++, next_line(job, &place)) {
+        if (!ops_rank_line(&job->line, line_at(job, place), entries, &watch))
             return false;
-        if (size == 1)
-            write_sized(job, entries, line, start, 1);
-        else if (size == 2)
-            write_sized(job, entries, line, start, 2);
-        else if (size == 4)
-            write_sized(job, entries, line, start, 4);
-        else
-            write_sized(job, entries, line, start, 8);
-        if (++inner == job->stride)
-            inner = 0, outer++;
+        write_line(job, place, entries, NULL);
+    }
+    return true;
+}
+
+/* Lanes past the end repeat the last line. */
+static bool sort_lines_abreast(const void *context, int64_t begin, int64_t end, int worker)
+{
+    (void)worker;
+    const sort_job *job = context;
+    ops_short_lines lines = {
+        {0}, job->line.dtype, job->line.length, job->line.stride, job->line.flip};
+    line_place read = {begin / job->line.stride, begin % job->line.stride}, written = read;
+    for (; begin < end; begin += OPS_LINES_ABREAST) {
+        int64_t count = ops_min(end - begin, OPS_LINES_ABREAST);
+        for (int k = 0; k < count; k++, next_line(job, &read))
+            lines.starts[k] = line_at(job, read);
+        for (int64_t k = count; k < OPS_LINES_ABREAST; k++)
+            lines.starts[k] = lines.starts[count - 1];
+        ops_order orders[OPS_LINES_ABREAST];
+        OPS_PICK_LOOPS(ops_order_loops)->find(orders, &lines);
+        for (int k = 0; k < count; k++, next_line(job, &written))
+            write_line(job, written, NULL, orders[k]);
     }
     return true;
 }
@@ -221,7 +154,11 @@ static bool run(ops_call *call)
 {
     sort_job job;
     int dim;
-    return read_job(call, &job, &dim) && ops_parallel_for(call, job.lines, sort_lines, &job);
+    if (!read_job(call, &job, &dim))
+        return false;
+    bool abreast = job.lines >= OPS_LINES_ABREAST / 2 && job.line.length <= OPS_LONGEST_ABREAST &&
+                   job.line.length <= COMPARED_FOR_EACH * job.line.wanted;
+    return ops_parallel_for(call, job.lines, abreast ? sort_lines_abreast : sort_lines, &job);
 }
 
 /* clang-format off */

@@ -203,6 +203,34 @@ TEST(sorts_stably_and_topk_is_the_start_of_that)
     }
 }
 
+static ops_tensor line_of(const ops_tensor *matrix, int dim, int64_t which)
+{
+    ops_tensor line = *matrix;
+    line.data = (char *)line.data + which * matrix->strides[!dim] * ops_dtype_size(line.dtype);
+    line.rank = 1;
+    line.shape[0] = matrix->shape[dim];
+    line.strides[0] = matrix->strides[dim];
+    return line;
+}
+
+TEST(sorts_many_short_lines_as_it_does_one)
+{
+    for (int round = 0; round < 200; round++) {
+        int dim = round % 2;
+        int64_t lines = test_between(7, 40), length = test_between(1, round % 3 ? 20 : 100);
+        ops_tensor *matrix = test_random_tensor(test_random_dtype(OPS_ALL_DTYPES),
+                                                SHAPE(dim ? lines : length, dim ? length : lines));
+        ops_value k = ops_int(test_between(1, length)), largest = ops_flag(test_between(0, 1));
+        const ops_tensor *all = test_run(CALL("topk", ops_input(matrix), k, ops_int(dim), largest));
+        for (int64_t i = 0; i < lines; i++) {
+            ops_tensor line = line_of(matrix, dim, i);
+            ops_tensor values = line_of(&all[0], dim, i), indices = line_of(&all[1], dim, i);
+            expect_results(CALL("topk", ops_input(&line), k, ops_int(0), largest),
+                           (const ops_tensor *[]){&values, &indices}, 2);
+        }
+    }
+}
+
 TEST(sorts_each_line_of_any_dim)
 {
     ops_tensor *block = test_random_tensor(OPS_FLOAT32, SHAPE(9, 70, 11));
