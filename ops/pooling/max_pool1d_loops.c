@@ -217,14 +217,17 @@ OPS_INLINE void pool_eights(float *out, const float *in, int64_t count, int kern
     }
 }
 
-/* At an odd stride, passes over pairs would mostly find winners that no window wants. */
+/* At a long or odd stride, passes over pairs would mostly find winners that no window wants. */
 static bool pool_float32(void *out, const void *in, int64_t count, int64_t kernel, int64_t stride)
 {
-    if (stride < 3 || stride % 2 == 0 || kernel < 3 || kernel > 7 || count <= 8)
+    if (stride < 3 || (stride % 2 == 0 && kernel > stride) || kernel < 2 || kernel > 7 ||
+        count <= 8)
         return false;
-    if (kernel == 3) { /* the last window has no fourth tap to load */
-        pool_eights(out, in, --count, 3, stride);
-        scan_FLOAT32((float *)out + count, NULL, (const float *)in + count * stride, 3, 1);
+    if (kernel < 4) { /* the last window has no fourth tap to load */
+        count--;
+        kernel == 2 ? pool_eights(out, in, count, 2, stride)
+                    : pool_eights(out, in, count, 3, stride);
+        scan_FLOAT32((float *)out + count, NULL, (const float *)in + count * stride, kernel, 1);
         return true;
     }
     kernel == 4   ? pool_eights(out, in, count, 4, stride)

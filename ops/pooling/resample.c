@@ -41,7 +41,7 @@ static bool merges_dims(const ops_tensor *input, const ops_resampling *resamplin
     return (resampling->copies || input->dtype != OPS_UINT8) && dims[WIDTH].to <= SHORT_ROW &&
            dims[DEPTH].to * dims[HEIGHT].to <= SMALL_IMAGE / dims[WIDTH].to &&
            dims[DEPTH].taps * dims[HEIGHT].taps * dims[WIDTH].taps <= OPS_MOST_TAPS &&
-           ops_shape_product(input, 0, 2) >= MANY_IMAGES;
+           ops_shape_product(input, 0, 2) >= ops_min(MANY_IMAGES, 2 * dims[WIDTH].to);
 }
 
 static ops_resampling merged(const ops_resampling *resampling)

@@ -23,6 +23,7 @@
     X(reciprocal, 1, 1 / x)            \
     X(sqrt, 1, sqrt(x))                \
     X(rsqrt, 1, 1 / sqrt(x))           \
+    X(square, 1, (x * x))              \
     X(div, 2, x / y)                   \
     X(scale_and_shift, 1, (x * a + b)) \
     X(add, 2, x + y)                   \
