@@ -23,10 +23,11 @@ typedef struct {
         }                                                                                      \
     })
 
-#if defined(__AVX2__) && OPS_VECTOR_BYTES == 32
+#ifdef __AVX2__
 #include <immintrin.h>
 
-typedef OPS_VECTOR(uint64_t) vector;
+/* Memory sets the pace, so AVX-512's width gains nothing, and it would not fit short rows. */
+typedef uint64_t vector __attribute__((vector_size(32), aligned(1), may_alias));
 
 /* The compiler widens conditions in steps that cross lanes; one shuffle within lanes will do. */
 OPS_INLINE __m256i clear_lanes(const uint8_t *conditions, int size)
@@ -56,7 +57,7 @@ OPS_INLINE void choose_vector(row r, int64_t at, vector set, vector clear, int s
 /* The last vector overlaps the one before it. */
 OPS_INLINE bool choose_by_vectors(row r, int size)
 {
-    int64_t lanes = OPS_VECTOR_BYTES / size, last = r.count - lanes;
+    int64_t lanes = (int64_t)sizeof(vector) / size, last = r.count - lanes;
     if (last < 0)
         return false;
     vector set = ops_repeated(r.if_set, size) + (vector){0};

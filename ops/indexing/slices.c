@@ -2,7 +2,7 @@
 
 #include "ops/indexing/strips.h"
 
-enum { CACHED_BYTES = 512 << 10, LONG_RUN = 32, SHORTEST_ROW = 6 };
+enum { SECOND_CACHE = 512 << 10, THIRD_CACHE = 4 << 20, LONG_RUN = 32, SHORTEST_ROW = 6 };
 
 void ops_set_slices_cost(ops_call *call, const ops_tensor *result, int64_t run)
 {
@@ -89,7 +89,9 @@ bool ops_copy_slices(ops_call *call, const ops_slices *slices)
         .to_column = columns.size > 1 ? columns.strides[OPS_SLICE_TO] : run,
         .from_column = columns.strides[OPS_SLICE_FROM],
         .index_column = columns.strides[OPS_SLICE_INDEX],
-        .prefetch = span_of_row(slices, &columns, scale) > CACHED_BYTES,
+        /* The core overlaps enough short runs by itself, unless they come from main memory. */
+        .prefetch =
+            span_of_row(slices, &columns, scale) > (run < LONG_RUN ? THIRD_CACHE : SECOND_CACHE),
     };
     job.loop = pick_loop(slices->index_dtype, run);
     if (ops_suits_strips(call, &job))

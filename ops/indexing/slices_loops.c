@@ -5,7 +5,7 @@
 #include "ops/core/bytes.h"
 #include "ops/core/copy_loops.h"
 
-enum { CACHE_LINE = 64, PREFETCH_LINES = 24, BAND = 4, LONG_ROW = 64 };
+enum { CACHE_LINE = 64, PREFETCH_LINES = 96, BAND = 4, LONG_ROW = 64 };
 
 /* What each loop is compiled for. */
 typedef struct {
