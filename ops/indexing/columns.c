@@ -17,8 +17,10 @@ bool ops_suits_columns(const ops_tensor *from, int dim, int64_t count)
     if (dim == 0 || !ops_element_count(from) || !ops_is_row_major(from))
         return false;
     int64_t size = ops_slice_bytes(from, dim), length = from->shape[dim];
-    if (size > 4 || size == 3 || length > LONGEST_ROW ||
-        ops_min(length, count) * size < OPS_COLUMN_BYTES)
+    if (size > 4 || size == 3 || length > LONGEST_ROW)
+        return false;
+    /* Wide elements make a low band, which repays its set-up only over a longer row. */
+    if (ops_min(length, count) < ops_max(OPS_COLUMN_BYTES / size, 6 * size))
         return false;
     /* Transposing a column of a band costs about what picking two elements does. */
     int64_t band = ops_min(ops_shape_product(from, 0, dim), OPS_COLUMN_BYTES / size);
