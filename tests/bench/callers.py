@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import statistics
 import time
 
 import opserve
@@ -27,12 +26,9 @@ def with_the_standard_library(server, case):
     return call
 
 
-def call_rate(call, runs, seconds=0.5):
-    def run():
-        start, count = time.perf_counter(), 0
-        while time.perf_counter() < start + seconds:
-            call()
-            count += 1
-        return count / (time.perf_counter() - start)
-
-    return statistics.median(run() for _ in range(runs))
+def call_rate(call, seconds=0.5):
+    start, count = time.perf_counter(), 0
+    while time.perf_counter() < start + seconds:
+        call()
+        count += 1
+    return count / (time.perf_counter() - start)

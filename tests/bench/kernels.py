@@ -37,11 +37,21 @@ def check_agreement(case, ours, theirs, peer):
         np.testing.assert_allclose(got, wanted, limit, limit, err_msg=f"{case.name}: {peer}")
 
 
+def best_of_runs(libraries, threads, options, versions):
+    """Libraries take turns. A busy host only ever adds time, so each one's best run counts."""
+    best = defaultdict(dict)
+    for library in libraries * options.runs:
+        versions[library], found = measure(library, threads, options)
+        for name, now in found.items():
+            kept = best[library].setdefault(name, now)
+            for figure in now.keys() - {"answer"}:
+                kept[figure] = min(kept[figure], now[figure])
+    return best
+
+
 def compare(threads, options, versions):
-    ours = measure("opserve", threads, options)[1]
-    peers = {}
-    for peer in options.peers.split(","):
-        versions[peer], peers[peer] = measure(peer, threads, options)
+    peers = best_of_runs(["opserve", *options.peers.split(",")], threads, options, versions)
+    ours = peers.pop("opserve")
     for case in chosen_cases(options.seed, options.draws, options.only):
         own = ours[case.name]
         theirs = {peer: found[case.name] for peer, found in peers.items() if case.name in found}
@@ -96,6 +106,7 @@ def main():
     parser.add_argument("--only", default="", help="a pattern for the file, family or case")
     parser.add_argument("--threads", default="1,2")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--draws", type=int, default=2, help="how many rounds of drawn cases")
     parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
     parser.add_argument("--save", type=Path)

@@ -124,8 +124,8 @@ end
 """
 
 
-def request_rate(server, path, message, runs):
-    """The median of requests a second, in runs that are long enough for twenty."""
+def request_rate(server, path, message):
+    """Requests a second, in a run that is long enough for twenty."""
     start = time.perf_counter()
     server.post(path, message.body, message.headers)
     once = time.perf_counter() - start
@@ -136,14 +136,11 @@ def request_rate(server, path, message, runs):
         headers = "\n".join(f'wrk.headers["{k}"] = "{v}"' for k, v in message.headers.items())
         script.write_text(WRK_SCRIPT.format(body=body, headers=headers))
         flags = f"-t1 -c{connections} -d{seconds}s --timeout 60s -s {script}".split()
-        rates = []
-        for _ in range(runs):
-            command = ["taskset", "-c", str(LOAD_CORE), "wrk", *flags, server.url + path]
-            count, microseconds, errors = map(int, subprocess.check_output(command).split()[-3:])
-            assert errors == 0, f"{errors} requests to {path} failed"
-            rates.append(count / microseconds * 1e6)
-            server.post(path, message.body, message.headers)  # lets the requests cut off finish
-    return statistics.median(rates)
+        command = ["taskset", "-c", str(LOAD_CORE), "wrk", *flags, server.url + path]
+        count, microseconds, errors = map(int, subprocess.check_output(command).split()[-3:])
+    assert errors == 0, f"{errors} requests to {path} failed"
+    server.post(path, message.body, message.headers)  # lets the requests cut off finish
+    return count / microseconds * 1e6
 
 
 def p99_seconds(server, path, message, rate, count=5000):

@@ -6,9 +6,9 @@ import os
 import re
 import secrets
 import shutil
-import statistics
 import sys
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -45,6 +45,15 @@ def grid(rng):
         yield case, dict.fromkeys(["json", str(rng.choice(list(FORMS)[1:4])), *binary])
 
 
+def checked_rate(server, path, form, call, wanted, tolerance=0):
+    """Checks the server's answer, and returns a function that measures its rate."""
+    message = FORMS[form](*call)
+    server.wait_for(path, message)
+    got = first_output(form, server.post(path, message.body, message.headers))
+    np.testing.assert_allclose(got, wanted, 0, tolerance, err_msg=server.url + path)
+    return partial(servers.request_rate, server, path, message)
+
+
 class Bench:
     def __init__(self, options):
         self.options, self.rows = options, []
@@ -60,12 +69,10 @@ class Bench:
         self.rows.append(row | {"ratio": ratio, "target": target, "floor": floor})
         print(f"{ratio:6.1f} {name}", file=sys.stderr)
 
-    def rate(self, server, path, form, call, wanted, tolerance=0):
-        message = FORMS[form](*call)
-        server.wait_for(path, message)
-        got = first_output(form, server.post(path, message.body, message.headers))
-        np.testing.assert_allclose(got, wanted, 0, tolerance, err_msg=server.url + path)
-        return servers.request_rate(server, path, message, self.options.runs)
+    def medians(self, *measures):
+        """They take turns, so that a slow spell of the machine falls on all alike."""
+        runs = [[measure() for measure in measures] for _ in range(self.options.runs)]
+        return np.median(runs, axis=0).tolist()
 
     def time_op(self, case, forms, ours, python, echo):
         call, path = (case.make_inputs(), case.params), f"/ops/{case.op}"
@@ -78,17 +85,21 @@ class Bench:
             wanted = first_output(form, reply)
             # FastAPI has no v2, so its own binary form stands in; the faster peer counts.
             python_form = "safetensors" if form == "v2" else form
-            peers = {"fastapi": self.rate(python, path, python_form, call, wanted)}
+            own, peer, floor = self.medians(
+                checked_rate(ours, own_path, form, call, wanted),
+                checked_rate(python, path, python_form, call, wanted),
+                partial(servers.request_rate, echo, f"/{len(reply.body)}", message),
+            )
+            peers = {"fastapi": peer}
             if form == "v2":
                 with (
                     tempfile.TemporaryDirectory() as folder,
                     servers.triton(folder, case) as triton,
                 ):
-                    peers["triton"] = self.rate(triton, own_path, form, call, wanted)
-            floor = servers.request_rate(echo, f"/{len(reply.body)}", message, 1)
-            self.add(
-                name, "req/s", self.rate(ours, own_path, form, call, wanted), peers, target, floor
-            )
+                    [peers["triton"]] = self.medians(
+                        checked_rate(triton, own_path, form, call, wanted)
+                    )
+            self.add(name, "req/s", own, peers, target, floor)
 
     def time_client(self, case, ours, python):
         if not self.wants(name := f"{case.name[:48]}; Python client"):
@@ -96,7 +107,7 @@ class Bench:
         own = callers.with_our_client(ours, case)
         peer = callers.with_the_standard_library(python, case)
         np.testing.assert_array_equal(own(), peer())
-        rate, peer_rate = (callers.call_rate(call, self.options.runs) for call in (own, peer))
+        rate, peer_rate = self.medians(*(partial(callers.call_rate, call) for call in (own, peer)))
         self.add(name, "req/s", rate, {"fastapi": peer_rate}, None)
 
     def time_ops(self):
@@ -113,13 +124,10 @@ class Bench:
                 self.time_op(case, forms, ours, python, echo)
                 self.time_client(case, ours, python)
             if self.wants(name := "p99 of small requests at half the peer's rate"):
-                rate = servers.request_rate(python, path, small, 1) / 2
-                own, peer = (
-                    statistics.median(
-                        servers.p99_seconds(server, path, small, rate)
-                        for _ in range(self.options.runs)
-                    )
-                    for server in (ours, python)
+                [top] = self.medians(partial(servers.request_rate, python, path, small))
+                own, peer = self.medians(
+                    partial(servers.p99_seconds, ours, path, small, top / 2),
+                    partial(servers.p99_seconds, python, path, small, top / 2),
                 )
                 self.add(name, "us", own * 1e6, {"fastapi": peer * 1e6}, 3)
 
@@ -142,25 +150,38 @@ class Bench:
                 python.wait_for(f"/ort{path}", message)  # or its start would share our core
                 ours.wait_for(path, message)
                 wanted = first_output(form, ours.post(path, message.body, message.headers))
-                own = self.rate(ours, path, form, call, wanted)
+                aims = {"torch": target, "ort": target if model == "table" else 1}
+                own, *rates = self.medians(
+                    checked_rate(ours, path, form, call, wanted),
+                    *(
+                        checked_rate(python, f"/{peer}{path}", form, call, wanted, 1e-4)
+                        for peer in aims
+                    ),
+                )
                 floor = model_cases.peak_rate(model, inputs)
-                for peer, aim in [("torch", target), ("ort", target if model == "table" else 1)]:
-                    rate = self.rate(python, f"/{peer}{path}", form, call, wanted, 1e-4)
-                    peers = {f"fastapi + {peer}": rate}
-                    self.add(f"{name}; {peer}", "req/s", own, peers, aim, floor)
+                for (peer, aim), rate in zip(aims.items(), rates, strict=True):
+                    self.add(
+                        f"{name}; {peer}", "req/s", own, {f"fastapi + {peer}": rate}, aim, floor
+                    )
 
     def time_start(self):
-        def start(server, form, path):
-            with server:
-                seconds = server.wait_for(path, FORMS[form](SMALL.make_inputs(), SMALL.params))
-                return seconds * 1e3, server.resident_bytes() / 1e6
+        def start(make_server, form="json", path="/ops/gather"):
+            message = FORMS[form](SMALL.make_inputs(), SMALL.params)
+            with make_server() as server:
+                return server.wait_for(path, message) * 1e3, server.resident_bytes() / 1e6
+
+        def start_triton():
+            with tempfile.TemporaryDirectory() as folder:
+                return start(
+                    partial(servers.triton, folder, SMALL), "v2", "/v2/models/gather/infer"
+                )
 
         if not self.wants("cold start; idle memory"):
             return
-        ours = start(servers.opserve(), "json", "/ops/gather")
-        peers = {"fastapi": start(servers.fastapi(), "json", "/ops/gather")}
-        with tempfile.TemporaryDirectory() as folder:
-            peers["triton"] = start(servers.triton(folder, SMALL), "v2", "/v2/models/gather/infer")
+        ours, python, triton = self.medians(
+            partial(start, servers.opserve), partial(start, servers.fastapi), start_triton
+        )
+        peers = {"fastapi": python, "triton": triton}
         for at, (name, unit) in enumerate(
             [("cold start to first answer", "ms"), ("idle memory", "MB")]
         ):
@@ -185,7 +206,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--only", default="", help="a pattern for the case")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     bench = Bench(parser.parse_args())
     os.sched_setaffinity(0, [servers.LOAD_CORE])
