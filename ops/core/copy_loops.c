@@ -156,9 +156,9 @@ OPS_INLINE void copy_rectangle(char *to, const char *from, ops_rectangle r, int 
 {
     enum { SHORT_ROW = 8, BAND = 256 };
     bool dense = r.to_column == size;
-    if (dense && r.from_column == 0 && r.from_row == size && r.columns == 2 &&
-        r.to_row == 2 * size) {
-        stutter(2, to, from, r.rows, size);
+    if (dense && r.from_column == 0 && r.from_row == size && r.to_row == r.columns * size &&
+        (r.columns == 2 || r.columns == 3)) {
+        r.columns == 2 ? stutter(2, to, from, r.rows, size) : stutter(3, to, from, r.rows, size);
         return;
     }
     if (dense && r.from_column == 0 && r.columns > 1 && r.to_row == r.columns * size &&

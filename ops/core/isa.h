@@ -2,7 +2,8 @@
  *
  * A file named *_loops.c is compiled once per set. It defines a table of function pointers as
  * `const T OPS_LOOPS(name) = {...}`; its header says `OPS_DECLARE_LOOPS(T, name)`; and an op
- * reaches the table for this CPU through `OPS_PICK_LOOPS(name)`. */
+ * reaches the table for this CPU through `OPS_PICK_LOOPS(name)`. `OPS_PICK_LOOPS_FOR` leaves
+ * AVX-512 out unless the rows are long enough to fill its vectors. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,15 +11,16 @@
 #if defined(__x86_64__)
 typedef enum { OPS_ISA_BASELINE, OPS_ISA_AVX2, OPS_ISA_AVX512, OPS_ISA_COUNT } ops_isa;
 #define OPS_DECLARE_LOOPS(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
-#define OPS_PICK_LOOPS(name)                           \
-    (ops_active_isa == OPS_ISA_AVX512 ? &name##_avx512 \
-     : ops_active_isa == OPS_ISA_AVX2 ? &name##_avx2   \
-                                      : &name##_baseline)
+#define OPS_PICK_LOOPS_FOR(name, is_long)                           \
+    (ops_active_isa == OPS_ISA_AVX512 && (is_long) ? &name##_avx512 \
+     : ops_active_isa >= OPS_ISA_AVX2              ? &name##_avx2   \
+                                                   : &name##_baseline)
 #else
 typedef enum { OPS_ISA_BASELINE, OPS_ISA_COUNT } ops_isa; /* NEON is aarch64's baseline */
 #define OPS_DECLARE_LOOPS(type, name) extern const type name##_baseline
-#define OPS_PICK_LOOPS(name) (&name##_baseline)
+#define OPS_PICK_LOOPS_FOR(name, is_long) ((void)(is_long), &name##_baseline)
 #endif
+#define OPS_PICK_LOOPS(name) OPS_PICK_LOOPS_FOR(name, true)
 
 /* Chosen at start-up. Tests may lower it between calls. */
 extern ops_isa ops_active_isa;

@@ -3,14 +3,20 @@
 #include "ops/core/float_vector.h"
 #include "ops/core/tensor.h"
 
-/* Rows are often short, and memory sets the pace of long ones, so wider vectors gain nothing. */
+#ifdef __AVX512F__
+typedef OPS_VECTOR(float) floats;
+#define load_float16(from) _mm512_cvtph_ps(_mm256_loadu_epi16(from))
+#define load_bfloat16(from) \
+    (floats) _mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_epi16(from)), 16)
+#else
 typedef ops_floats floats;
-typedef OPS_VECTOR_OF(double, OPS_FLOAT_LANES / 2) doubles;
+#define load_float16 ops_load_float16
+#define load_bfloat16 ops_load_bfloat16
+#endif
+typedef OPS_VECTOR_OF(double, sizeof(floats) / sizeof(double)) doubles;
 
 enum { UNROLL = 4 }; /* registers that the pool is held in, to hide the latency of adding */
 
-#define load_float16 ops_load_float16
-#define load_bfloat16 ops_load_bfloat16
 #define load_float32(from) (*(const floats *)(from))
 #define load_float64(from) (*(const doubles *)(from))
 #define AS_IT_IS(value) (value)

@@ -24,6 +24,7 @@ enum {
     CACHED_BYTES = 512 << 10,
     PREFETCH_BYTES = 8 * CACHE_LINE, /* of a row; the hardware follows a longer one by itself */
     PREFETCH_IDS = 16,
+    SHORT_ROW = 32,
 };
 
 static bool count_bags(ops_call *call, int64_t *bags)
@@ -211,7 +212,8 @@ static bool run(ops_call *call)
         .padding = padding->given ? (padding->integer + table->shape[0]) % table->shape[0] : -1,
         .length = table->shape[1],
         .row_bytes = table->strides[0] * size,
-        .loops = &OPS_PICK_LOOPS(ops_bag_loops)->by_dtype[table->dtype],
+        .loops =
+            &OPS_PICK_LOOPS_FOR(ops_bag_loops, table->shape[1] > SHORT_ROW)->by_dtype[table->dtype],
     };
     if (ops_byte_count(table) > CACHED_BYTES)
         job.prefetch_bytes = ops_min(job.length * size, PREFETCH_BYTES);

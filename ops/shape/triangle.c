@@ -29,16 +29,21 @@ static void copy_rows(const ops_call *call, char *to, const char *from, int64_t 
     int64_t rows = input->shape[input->rank - 2], columns = input->shape[input->rank - 1];
     int64_t diagonal = ops_min(ops_max(call->args[DIAGONAL].integer, -rows), columns);
     int64_t size = (int64_t)ops_dtype_size(input->dtype), row_bytes = columns * size;
-    for (int64_t i = begin, row = begin % rows; i < end; i++, row = row + 1 < rows ? row + 1 : 0) {
-        int64_t left = ops_min(ops_max(row + diagonal + !keeps_upper, 0), columns) * size;
+    for (int64_t row = begin % rows, count; begin < end; begin += count) {
+        /* Rows that the diagonal does not cross are all kept or all zeroed, so they go as one. */
+        int64_t edge = row + diagonal + !keeps_upper;
+        count = edge <= 0 ? 1 - edge : edge >= columns ? rows : 1;
+        count = ops_min(count, ops_min(rows - row, end - begin));
+        int64_t left = ops_min(ops_max(edge, 0), columns) * size * count, bytes = row_bytes * count;
         if (keeps_upper) {
             memset(to, 0, left);
-            memcpy(to + left, from + left, row_bytes - left);
+            memcpy(to + left, from + left, bytes - left);
         } else {
             memcpy(to, from, left);
-            memset(to + left, 0, row_bytes - left);
+            memset(to + left, 0, bytes - left);
         }
-        to += row_bytes, from += row_bytes;
+        to += bytes, from += bytes;
+        row = row + count < rows ? row + count : 0;
     }
 }
 
