@@ -5,6 +5,22 @@
 /* The two innermost dims are copied in tiles that stay in the cache while each stretch is added. */
 enum { TILE_BYTES = 16384, SHORT_LINE = 32 };
 
+/* Makes `outer` take in a plain dim inside it, if each of its stretches stays evenly spaced. */
+static bool absorb(ops_remap_dim *outer, int64_t size, int64_t step)
+{
+    ops_remap_dim merged = {outer->size * size, outer->span_count};
+    for (int i = 0; i < outer->span_count; i++) {
+        const ops_remap_span *span = &outer->spans[i];
+        if (!span->is_filler && span->end - span->begin > 1 && span->step != step * size)
+            return false;
+        int64_t offset = span->offset + span->begin * (span->step - step * size);
+        merged.spans[i] =
+            (ops_remap_span){span->begin * size, span->end * size, offset, step, span->is_filler};
+    }
+    *outer = merged;
+    return true;
+}
+
 void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches)
 {
     ops_remap_dim dim = {0};
@@ -25,12 +41,8 @@ void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches)
         only->offset = 0;
         if (dim.size == 1)
             return;
-        const ops_remap_dim *outer = remap->rank ? &remap->dims[remap->rank - 1] : NULL;
-        if (outer && outer->span_count == 1 && !outer->spans[0].is_filler &&
-            outer->spans[0].step == only->step * dim.size) {
-            only->end = dim.size *= outer->size;
-            remap->rank--;
-        }
+        if (remap->rank && absorb(&remap->dims[remap->rank - 1], dim.size, only->step))
+            return;
     }
     remap->dims[remap->rank++] = dim;
 }
