@@ -75,7 +75,7 @@ static void normalize_batch(const group_job *job, char *out, const char *in, int
     ops_dtype dtype = ops_arithmetic_dtype(input->dtype);
     const ops_norm_loops *loops = ops_find_norm_loops(dtype);
     ops_moments moments[BATCH];
-    double group_scales[BATCH];
+    double group_scales[BATCH] = {0};
     loops->moments(moments, in, count, job->channels * job->pixels);
     for (int64_t k = 0; k < count; k++)
         group_scales[k] = scale_of(job, moments[k]);

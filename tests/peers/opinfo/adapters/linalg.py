@@ -29,7 +29,11 @@ def convolution_samples(dtype):
         yield SampleInput(*tensors, [stride], [padding], [1], False, [0], groups)
 
 
+# Partial sums near 500 round by 3e-5 in float32, and PyTorch's order of adding varies with the CPU.
+LONG_SUMS = {torch.float32: (1.3e-6, 6e-5)}
+
 CHECKS = [
+    Check("conv3d", tolerances=LONG_SUMS),
     Check(
         "convolution",
         samples=convolution_samples,
@@ -40,6 +44,7 @@ CHECKS = [
         "convolution",
         [f"nn.functional.conv_transpose{dims}d" for dims in (1, 2, 3)],
         call=transposed,
+        tolerances=LONG_SUMS,
     ),
     Check(
         "scaled_dot_product_attention",
