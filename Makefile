@@ -10,11 +10,12 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
             -Wno-missing-field-initializers
 # Fused multiply-adds would make results differ between instruction sets.
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -ffp-contract=off -fno-math-errno -fno-trapping-math
+LANGUAGE := -std=gnu23 -D_GNU_SOURCE -I. -ffp-contract=off -fno-math-errno -fno-trapping-math
 OPENMP ?= -fopenmp
 X86 := $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null))
+CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
 # GCC copies and clears a struct with `rep`, which takes longer to start than memcpy does to finish.
-TUNING := $(if $(X86),$(if $(findstring clang,$(shell $(CC) --version)),,-mstringop-strategy=libcall))
+TUNING := $(if $(X86),$(if $(CLANG),,-mstringop-strategy=libcall))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TUNING) $(OPENMP) -fPIC -fvisibility=hidden \
           -ffunction-sections -fdata-sections -MMD -MP $(CPPFLAGS) $(CFLAGS) $(FILE_FLAGS)
 LINK = $(CC) $(OPENMP) -pthread $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed \
@@ -40,18 +41,22 @@ SERVER_OBJECTS := $(call objects,$(call sources,server,-not -path 'server/driver
 API_ARCHIVES := $(BUILD)/libapi.a $(BUILD)/libopserve.a
 SERVER_ARCHIVES := $(BUILD)/libserver.a $(API_ARCHIVES)
 
-.PHONY: all clean help
+.PHONY: all clean compiler help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/opserve $(BUILD)/libopserve.a $(BUILD)/libopserve.so ## build the server, drivers and library
 
-$(BUILD)/obj/%.o: %.c
+compiler:
+	@test "$$($(CC) -dumpversion | cut -d. -f1)" -ge $(if $(CLANG),22,16) || \
+	    { echo "opserve needs GCC 16 or Clang 22; name one with CC=" >&2; exit 1; }
+
+$(BUILD)/obj/%.o: %.c | compiler
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
 define isa_rule
-$(BUILD)/obj/%.$(1).o: %.c
+$(BUILD)/obj/%.$(1).o: %.c | compiler
 	@mkdir -p $$(@D)
 	$$(COMPILE) $$(VECTORIZE) -DOPS_ISA=$(1) $$(ISA_FLAGS_$(1)) -c $$< -o $$@
 endef

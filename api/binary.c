@@ -4,12 +4,12 @@
 
 #include "ops/core/tensor.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "binary tensors are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "binary tensors are little-endian");
 
 static bool are_zeros_and_ones(const char *bytes, size_t size)
 {
     enum { LANES = 32 };
-    unsigned char seen[LANES] = {0};
+    unsigned char seen[LANES] = {};
     size_t at = 0;
     for (; at + LANES <= size; at += LANES) {
         for (int lane = 0; lane < LANES; lane++)

@@ -21,9 +21,9 @@ const ops_op *api_find_op(api_exchange *exchange)
     api_hint hint = {.word = name};
     for (int i = 0; i < ops_count(); i++)
         api_hint_offer(&hint, ops_at(i)->name);
-    api_fail(&exchange->problem, API_UNKNOWN_OP, NULL, "no op \"%.100s\"%s", name,
+    api_fail(&exchange->problem, API_UNKNOWN_OP, nullptr, "no op \"%.100s\"%s", name,
              hint.best ? api_hint_text(&hint).text : "; GET /ops lists them");
-    return NULL;
+    return nullptr;
 }
 
 static bool find_target(api_exchange *exchange)
@@ -124,12 +124,12 @@ bool api_fail_call(api_exchange *exchange, const ops_error *error)
     if (call->target == API_OP)
         return api_fail_with(problem, error, argument_pointer("", call->op, error->arg).text);
     if (error->node < 0)
-        return api_fail_with(problem, error, NULL);
+        return api_fail_with(problem, error, nullptr);
 
     /* A model's nodes are no part of the request, so nothing there can be pointed to. */
-    api_fail_with(problem, error, NULL);
+    api_fail_with(problem, error, nullptr);
     if (call->target == API_MODEL)
-        return api_fail(problem, problem->kind, NULL, "in the model: %s", error->detail);
+        return api_fail(problem, problem->kind, nullptr, "in the model: %s", error->detail);
     const ops_op *op = call->plan->graph->nodes[error->node].op;
     api_pointer node = api_pointer_to_index("/nodes", error->node);
     api_pointer argument = argument_pointer(node.text, op, error->arg);

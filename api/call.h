@@ -16,13 +16,13 @@ typedef enum { API_RUN, API_PLAN, API_COMPILE } api_action;
 /* A request's tensor. JSON data stays text until binding knows which dtypes are allowed. */
 typedef struct {
     const char *name;
-    const cJSON *json; /* a tensor in any JSON form; NULL once, or if, `tensor` holds it */
+    const cJSON *json; /* a tensor in any JSON form; nullptr once, or if, `tensor` holds it */
     ops_tensor tensor;
 } api_input;
 
 typedef struct {
-    const char *backends;    /* names with commas between, or NULL for the server's default */
-    const char *memory_mode; /* or NULL */
+    const char *backends;    /* names with commas between, or nullptr for the server's default */
+    const char *memory_mode; /* or nullptr */
     bool quantize, verify;
     double atol, rtol;
 } api_options;
@@ -43,7 +43,7 @@ typedef struct api_call {
     /* From decoding. */
     api_input *inputs;
     int input_count;
-    const cJSON *request; /* the members beside `inputs`: params, out, nodes, outputs; or NULL */
+    const cJSON *request; /* the members beside `inputs`: params, out, nodes, outputs; or nullptr */
     const api_encoder *encoder;
     void *encoder_state;
 
@@ -53,9 +53,9 @@ typedef struct api_call {
     void *const *input_data; /* as ops_graph_run's `inputs` */
 
     /* From placing and running. */
-    struct api_placement *placement; /* NULL if all of it runs plainly on cpu */
+    struct api_placement *placement; /* nullptr if all of it runs plainly on cpu */
     ops_result *results;             /* as many as the plan has */
-    /* Members of the reply beyond "op" or "model" and "outputs", or NULL for just the exchange's
+    /* Members of the reply beyond "op" or "model" and "outputs", or nullptr for just the exchange's
      * `backend_label` as "backend". The whole reply to a plan or a compile. */
     cJSON *report;
 } api_call;
@@ -63,7 +63,7 @@ typedef struct api_call {
 /* Fills `inputs`, `request` and the default `encoder` from the body. */
 typedef bool api_decoder(api_exchange *exchange);
 
-/* The op that the request names, or NULL with a 404 that suggests one. */
+/* The op that the request names, or nullptr with a 404 that suggests one. */
 const ops_op *api_find_op(api_exchange *exchange);
 
 /* Starts the exchange's call, finds its op or model, and takes it through the stages up to run. */

@@ -31,7 +31,7 @@ void api_end(api_exchange *exchange)
 {
     if (exchange->call)
         api_end_model_call(exchange);
-    exchange->call = NULL;
+    exchange->call = nullptr;
 }
 
 /* False if it does not fit. */
@@ -83,5 +83,5 @@ bool api_reply_bytes(api_exchange *exchange, const char *content_type, api_bytes
 
 bool api_fail_memory(api_exchange *exchange)
 {
-    return api_fail_with(&exchange->problem, &exchange->arena->error, NULL);
+    return api_fail_with(&exchange->problem, &exchange->arena->error, nullptr);
 }

@@ -15,7 +15,7 @@ typedef struct {
     size_t size;
 } api_bytes;
 
-/* Percent-decoded, each with a NUL after it. `value.data` is NULL if there was no "=". */
+/* Percent-decoded, each with a NUL after it. `value.data` is nullptr if there was no "=". */
 typedef struct {
     api_bytes key, value;
 } api_query_item;
@@ -24,7 +24,7 @@ typedef struct {
     const char *name; /* the op or model in the path */
     const api_query_item *query;
     int query_count;
-    /* Header values, or NULL. */
+    /* Header values, or nullptr. */
     const char *content_type, *content_encoding, *accept, *inference_header_length;
     char *body; /* aligned to OPS_ALIGNMENT; decoders may write to it */
     size_t body_size;
@@ -42,8 +42,8 @@ typedef struct {
 /* What outlives requests. */
 typedef struct {
     size_t max_body;
-    struct api_backends *backends; /* NULL: only cpu */
-    struct api_models *models;     /* NULL: none */
+    struct api_backends *backends; /* nullptr: only cpu */
+    struct api_models *models;     /* nullptr: none */
 } api_service;
 
 typedef struct {

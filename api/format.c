@@ -21,7 +21,7 @@ static double weight_of(const char *item)
     for (item += strcspn(item, ";,"); *item == ';'; item += strcspn(item, ";,")) {
         item += 1 + strspn(item + 1, " \t");
         if (strncasecmp(item, "q=", 2) == 0)
-            return strtod(item + 2, NULL);
+            return strtod(item + 2, nullptr);
     }
     return 1;
 }
@@ -33,7 +33,7 @@ static double preference_for(const char *accept, const char *type)
         if (starts_with_type(item, type))
             return weight_of(item);
         const char *comma = strchr(item, ',');
-        item = comma ? comma + 1 : NULL;
+        item = comma ? comma + 1 : nullptr;
     }
     return 0;
 }
@@ -45,16 +45,16 @@ static bool wants_binary(const char *accept, bool sent_binary)
     return binary == json ? sent_binary : binary > json;
 }
 
-/* The header that a body which is plainly not JSON should have come with, or NULL. */
+/* The header that a body which is plainly not JSON should have come with, or nullptr. */
 static const char *missing_header(const api_request *request)
 {
     if (request->body_size < 10)
-        return NULL;
+        return nullptr;
     if (memcmp(request->body, "\x1F\x8B", 2) == 0)
         return "Content-Encoding: gzip";
     if (memcmp(request->body + 4, "\0\0\0\0{", 5) == 0)
         return "Content-Type: " API_SAFETENSORS_TYPE;
-    return NULL;
+    return nullptr;
 }
 
 bool api_decode_request(api_exchange *exchange)
@@ -62,9 +62,9 @@ bool api_decode_request(api_exchange *exchange)
     const api_request *request = &exchange->request;
     bool is_binary =
         request->content_type && starts_with_type(request->content_type, API_SAFETENSORS_TYPE);
-    const char *missing = is_binary ? NULL : missing_header(request);
+    const char *missing = is_binary ? nullptr : missing_header(request);
     if (missing)
-        return api_fail(&exchange->problem, API_INVALID_JSON, NULL,
+        return api_fail(&exchange->problem, API_INVALID_JSON, nullptr,
                         "the body is not JSON; it seems to need the header \"%s\"", missing);
     if (!(is_binary ? api_decode_safetensors(exchange) : api_decode_json(exchange)))
         return false;

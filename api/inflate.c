@@ -28,10 +28,8 @@ static void *take_from_arena(void *arena, uInt count, uInt size)
     return ops_arena_alloc(arena, (size_t)count * size);
 }
 
-static void leave_in_arena(void *arena, void *memory)
+static void leave_in_arena(void *, void *)
 {
-    (void)arena;
-    (void)memory;
 }
 
 /* The capacity stops one byte past the limit, which is how a body is found to be too large. */
@@ -64,7 +62,7 @@ static int inflate_step(inflater *job)
 
 static bool fail_stream(const inflater *job, const char *reason)
 {
-    return api_fail(&job->exchange->problem, API_INVALID_BODY, NULL,
+    return api_fail(&job->exchange->problem, API_INVALID_BODY, nullptr,
                     "Content-Encoding is %s, but the body does not inflate: %s", job->coding,
                     reason);
 }
@@ -77,7 +75,7 @@ static bool inflate_all(inflater *job)
             return false;
         int status = inflate_step(job);
         if (job->size > exchange->service->max_body)
-            return api_fail(&exchange->problem, API_BODY_TOO_LARGE, NULL,
+            return api_fail(&exchange->problem, API_BODY_TOO_LARGE, nullptr,
                             "the body inflates to more than %zu bytes, the limit (--max-body)",
                             exchange->service->max_body);
         if (status == Z_STREAM_END) {
@@ -92,7 +90,7 @@ static bool inflate_all(inflater *job)
         if (status != Z_OK)
             return fail_stream(job, job->stream.msg ? job->stream.msg : "it is cut short");
         if (exchange->deadline && ops_now() > exchange->deadline)
-            return api_fail(&exchange->problem, API_TIMEOUT, NULL,
+            return api_fail(&exchange->problem, API_TIMEOUT, nullptr,
                             "the deadline (--timeout) passed while the body was being inflated");
     }
 }
@@ -114,7 +112,7 @@ bool api_inflate_body(api_exchange *exchange)
         return true;
     bool is_gzip = strcasecmp(coding, "gzip") == 0 || strcasecmp(coding, "x-gzip") == 0;
     if (!is_gzip && strcasecmp(coding, "deflate") != 0)
-        return api_fail(&exchange->problem, API_INVALID_BODY, NULL,
+        return api_fail(&exchange->problem, API_INVALID_BODY, nullptr,
                         "Content-Encoding is \"%.40s\", but must be gzip or deflate", coding);
 
     inflater job = {
@@ -134,6 +132,6 @@ bool api_inflate_body(api_exchange *exchange)
     memset(job.body + job.size, 0, API_BODY_PADDING);
     request->body = job.body;
     request->body_size = job.size;
-    request->content_encoding = NULL;
+    request->content_encoding = nullptr;
     return true;
 }

@@ -25,13 +25,12 @@ typedef struct {
     char detail[1024];
 } api_problem;
 
-/* Fills `problem` and returns false. `pointer` may be NULL. */
-__attribute__((cold, format(printf, 4, 5))) bool
+/* Fills `problem` and returns false. `pointer` may be nullptr. */
+[[gnu::cold, gnu::format(printf, 4, 5)]] bool
 api_fail(api_problem *problem, api_problem_kind kind, const char *pointer, const char *format, ...);
 
 /* The same for a kernel's or an arena's error. */
-__attribute__((cold)) bool api_fail_with(api_problem *problem, const ops_error *error,
-                                         const char *pointer);
+[[gnu::cold]] bool api_fail_with(api_problem *problem, const ops_error *error, const char *pointer);
 
 /* A JSON Pointer, returned by value: use `.text` within the same expression. */
 typedef struct {

@@ -1,7 +1,4 @@
-# Files built into the server, and the tests and timings that use other people's clients.
-
-$(BUILD)/obj/api/describe/openapi.o: api/describe/openapi.json
-$(BUILD)/obj/api/web/page.o: $(wildcard $(addprefix api/web/*.,html css js))
+# The tests and timings that use other people's clients.
 
 CLIENTS := $(ENVS)/clients
 

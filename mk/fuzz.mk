@@ -5,14 +5,14 @@
 FUZZERS ?= $(filter-out fuzz,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD ?= $(BUILD)/fuzz
-FUZZ_CC ?= clang
+FUZZ_CC ?= clang-22
 FUZZ_CFLAGS := -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link \
                -fno-sanitize-recover=all
 
 .PHONY: fuzz fuzz-run
 
 fuzz: ## fuzz each parser and all op arguments; FUZZERS="json v2" FUZZ_SECONDS=60 narrow it
-	$(NEED) $(BUILD_PACKAGES) clang libclang-rt-dev llvm
+	$(NEED) $(BUILD_PACKAGES) clang-22 libclang-rt-22-dev llvm-22
 	@$(MAKE) $(JOBS) BUILD=$(FUZZ_BUILD) CC="$(FUZZ_CC)" CFLAGS="$(FUZZ_CFLAGS)" OPENMP= VECTORIZE= \
 	    fuzz-run
 

@@ -2,14 +2,14 @@
 
 FILES ?= $(shell find ops api server tests examples -name '*.[ch]' 2>/dev/null)
 PYTHON_SOURCE = $(shell find api server -name '*.py' -not -path '*/build/*')
-# Their results differ between versions, so these are Debian 12's.
-CLANG_FORMAT ?= clang-format-14
-CLANG_TIDY ?= clang-tidy-14
+# Their results differ between versions, so the version is fixed.
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
 
 .PHONY: lint lint-format lint-tidy lint-python format
 
 lint: ## check format, clang-tidy, warnings as errors, ruff and mypy
-	$(NEED) $(TEST_PACKAGES) clang-format-14 clang-tidy-14
+	$(NEED) $(TEST_PACKAGES) clang-format-22 clang-tidy-22
 	@$(MAKE) $(JOBS) --keep-going lint-format lint-python lint-tidy
 
 lint-format:

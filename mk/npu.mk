@@ -30,5 +30,3 @@ test-npu: ## install what is missing, then test the drivers with the real NPU to
 docs-npu: all $(VENV)/.installed npu-tools ## rewrite the op-by-backend table in docs/npu.md
 	OPSERVE_BIN=$(abspath $(BUILD)/opserve) PYTHONPATH=api/python \
 	    $(VENV)/bin/python -m tests.npu.test_support_table
-
-$(BUILD)/obj/server/drivers/arm/tools/vela.o: server/drivers/arm/tools/vela_adapter.py

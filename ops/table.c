@@ -25,7 +25,7 @@ static int compare_rows(const void *a, const void *b)
 }
 
 /* The priority puts this before a program's own constructors, which may look ops up. */
-__attribute__((constructor(101))) static void sort_table(void)
+[[gnu::constructor(101)]] static void sort_table(void)
 {
     qsort(table, OPS_LENGTH(table), sizeof table[0], compare_rows);
 }
@@ -43,5 +43,5 @@ const ops_op *ops_at(int index)
 const ops_op *ops_find(const char *name)
 {
     const ops_op **row = bsearch(name, table, OPS_LENGTH(table), sizeof table[0], compare_name);
-    return row ? *row : NULL;
+    return row ? *row : nullptr;
 }

@@ -1,23 +1,22 @@
 /* Units and small helpers for the whole of server/. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/param.h> /* MIN, MAX, roundup */
 #include <time.h>
 
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
+constexpr size_t KIB = 1 << 10;
+constexpr size_t MIB = 1 << 20;
 
 /* Times are nanoseconds, as ops_now gives them. */
-#define MICROSECOND INT64_C(1000)
-#define MILLISECOND INT64_C(1000000)
-#define SECOND INT64_C(1000000000)
-#define NEVER INT64_MAX
+constexpr int64_t MICROSECOND = 1000;
+constexpr int64_t MILLISECOND = 1000 * MICROSECOND;
+constexpr int64_t SECOND = 1000 * MILLISECOND;
+constexpr int64_t NEVER = INT64_MAX;
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
-#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
 
 static inline struct timespec server_timespec(int64_t time)
 {
@@ -25,4 +24,4 @@ static inline struct timespec server_timespec(int64_t time)
 }
 
 /* Prints "opserve: ..." on standard error, and returns false. */
-__attribute__((cold, format(printf, 1, 2))) bool server_complain(const char *format, ...);
+[[gnu::cold, gnu::format(printf, 1, 2)]] bool server_complain(const char *format, ...);

@@ -14,7 +14,7 @@ enum { EXIT_USAGE = 2 };
 static void await_stop(server *running, const sigset_t *signals)
 {
     for (;;) {
-        int received = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1});
+        int received = sigtimedwait(signals, nullptr, &(struct timespec){.tv_sec = 1});
         if (received == SIGTERM || received == SIGINT)
             return;
         if (received == SIGHUP)
@@ -53,7 +53,7 @@ static int serve(const server_options *options, char **argv)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 
     server *running = server_start(options);
     if (!running)
@@ -65,7 +65,7 @@ static int serve(const server_options *options, char **argv)
     /* A second Ctrl-C does not wait for the drain. */
     signal(SIGINT, quit);
     sigdelset(&signals, SIGINT);
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
     server_stop(running);
     return EXIT_SUCCESS;
 }

@@ -20,9 +20,8 @@ struct server_models {
     atomic_bool are_loaded, is_closing;
 };
 
-static void report(void *context, const char *path, const char *problem)
+static void report(void *, const char *path, const char *problem)
 {
-    (void)context;
     if (problem)
         server_complain("cannot load %s: %s", path, problem);
     else
@@ -39,14 +38,14 @@ static void *load_when_asked(void *argument)
     server_models *models = argument;
     pthread_setname_np(pthread_self(), "load-models");
     while (!models->is_closing) {
-        if (!api_models_load(models->set, report, NULL))
+        if (!api_models_load(models->set, report, nullptr))
             complain_of_folder(models->folder);
         if (!atomic_exchange(&models->are_loaded, true))
             sem_post(&models->gate);
         while (sem_wait(&models->loads_wanted) != 0)
             continue;
     }
-    return NULL;
+    return nullptr;
 }
 
 server_models *server_models_open(const char *folder, ops_memory *memory, api_service *service)
@@ -54,24 +53,24 @@ server_models *server_models_open(const char *folder, ops_memory *memory, api_se
     DIR *listing = opendir(folder);
     if (!listing) {
         complain_of_folder(folder);
-        return NULL;
+        return nullptr;
     }
     closedir(listing);
 
     api_models *set = api_models_new(folder, memory);
-    server_models *models = set ? calloc(1, sizeof *models) : NULL;
+    server_models *models = set ? calloc(1, sizeof *models) : nullptr;
     if (models) {
         models->folder = folder;
         models->set = service->models = set;
         sem_init(&models->loads_wanted, 0, 0);
         sem_init(&models->gate, 0, 0);
-        if (pthread_create(&models->thread, NULL, load_when_asked, models) == 0)
+        if (pthread_create(&models->thread, nullptr, load_when_asked, models) == 0)
             return models;
     }
     server_complain("out of memory");
     api_models_free(set);
     free(models);
-    return NULL;
+    return nullptr;
 }
 
 bool server_models_are_loaded(const server_models *models)
@@ -99,7 +98,7 @@ void server_models_close(server_models *models)
         return;
     models->is_closing = true;
     sem_post(&models->loads_wanted);
-    pthread_join(models->thread, NULL);
+    pthread_join(models->thread, nullptr);
     api_models_free(models->set);
     free(models);
 }

@@ -3,10 +3,10 @@
 
 #include "api/exchange.h"
 
-/* NULL stands for no folder. */
+/* nullptr stands for no folder. */
 typedef struct server_models server_models;
 
-/* Sets `service->models` and starts loading. NULL, with the reason on standard error, if the
+/* Sets `service->models` and starts loading. nullptr, with the reason on standard error, if the
  * folder cannot be read. */
 server_models *server_models_open(const char *folder, ops_memory *memory, api_service *service);
 

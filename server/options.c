@@ -62,7 +62,7 @@ static double size_unit(const char *unit)
 {
     static const char prefixes[] = "KMGT";
     double bytes = 1;
-    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : nullptr;
     if (prefix) {
         bytes = (double)(KIB << 10 * (prefix - prefixes));
         unit += tolower((unsigned char)unit[1]) == 'i' ? 2 : 1;
@@ -166,7 +166,7 @@ static const option *find_option(const char *argument)
     }
     server_complain("no option \"%s\"%s", flag,
                     hint.best ? api_hint_text(&hint).text : "; see --help");
-    return NULL;
+    return nullptr;
 }
 
 static bool read_flags(reader *in, int argc, char *const *argv)
@@ -234,7 +234,7 @@ static bool check_origin(const char *origin)
     const char *host = strstr(origin, "://");
     if (strcmp(origin, "*") == 0 || strcmp(origin, "null") == 0)
         return true;
-    const char *rest = host ? host + 3 + strcspn(host + 3, "/*?#") : NULL;
+    const char *rest = host ? host + 3 + strcspn(host + 3, "/*?#") : nullptr;
     if (rest && rest > host + 3 && (!*rest || strcmp(rest, "/") == 0))
         return true;
     return server_complain("--allow-origin is \"%s\", but must be * or a scheme and host, "

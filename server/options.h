@@ -12,7 +12,7 @@ typedef struct {
     int count;
 } server_list;
 
-/* Texts are NULL if not given, and otherwise point into the arguments or the environment. */
+/* Texts are nullptr if not given, and otherwise point into the arguments or the environment. */
 typedef struct {
     const char *host;
     int port, threads, max_connections;

@@ -70,7 +70,7 @@ server *server_start(const server_options *options)
     server *self = calloc(1, sizeof *self);
     if (!self) {
         server_complain("out of memory");
-        return NULL;
+        return nullptr;
     }
     self->options = options;
     self->closes_idle_at = NEVER;
@@ -83,7 +83,7 @@ server *server_start(const server_options *options)
         server_loops_start(self))
         return self;
     server_stop(self);
-    return NULL;
+    return nullptr;
 }
 
 const char *server_why_not_ready(const server *self)
@@ -92,7 +92,7 @@ const char *server_why_not_ready(const server *self)
         return "the server is stopping";
     if (!server_models_are_loaded(self->models))
         return "models are loading";
-    return server_drivers_ready(self->drivers) ? NULL : "a driver is not up";
+    return server_drivers_ready(self->drivers) ? nullptr : "a driver is not up";
 }
 
 void server_tidy(server *self)

@@ -24,7 +24,7 @@ typedef struct server {
     api_service service;
     char url[320];
 
-    /* The contents of the files that the options name, or NULL. */
+    /* The contents of the files that the options name, or nullptr. */
     char *api_keys, *tls_cert, *tls_key;
     bool is_loopback;
 
@@ -33,7 +33,7 @@ typedef struct server {
     struct server_drivers *drivers;
     struct server_models *models;
     struct server_metrics *metrics;
-    struct server_access_log *access_log; /* or NULL */
+    struct server_access_log *access_log; /* or nullptr */
 
     struct server_loop *loops;
     int loop_count;
@@ -43,10 +43,10 @@ typedef struct server {
 } server;
 
 /* Listens, and loads models and starts drivers in the background. `options` must outlive it.
- * NULL, with the reason on standard error, if it cannot. */
+ * nullptr, with the reason on standard error, if it cannot. */
 server *server_start(const server_options *options);
 
-/* Why it should not be sent work, or NULL if it is ready. */
+/* Why it should not be sent work, or nullptr if it is ready. */
 const char *server_why_not_ready(const server *self);
 
 /* Gives back memory that has gone unused. To be called about once a second. */

@@ -2,7 +2,7 @@
 
 #include "ops/core/parallel.h"
 
-#define IDLE_LIFETIME (10 * SECOND)
+constexpr int64_t IDLE_LIFETIME = 10 * SECOND;
 
 typedef struct server_worker {
     pthread_cond_t wake;
@@ -57,13 +57,13 @@ static void *work(void *pool)
     if (--workers->thread_count == 0)
         pthread_cond_signal(&workers->all_ended);
     pthread_mutex_unlock(&workers->lock);
-    return NULL;
+    return nullptr;
 }
 
 static void start_thread(server_workers *workers)
 {
     pthread_t thread;
-    if (pthread_create(&thread, NULL, work, workers) == 0) {
+    if (pthread_create(&thread, nullptr, work, workers) == 0) {
         pthread_detach(thread);
         workers->thread_count++;
     }

@@ -75,11 +75,12 @@ static bool start_placement(api_placement *placement, const ops_graph *graph)
     return api_start_flow(&placement->flow, exchange, graph);
 }
 
-/* `quantizer` is NULL for a graph that was not quantized. */
+/* `quantizer` is nullptr for a graph that was not quantized. */
 static ops_tensor *final_outputs(const api_flow *flow, api_quantizer *quantizer)
 {
     ops_tensor *outputs = api_flow_outputs(flow);
-    return outputs && (!quantizer || api_dequantize_outputs(quantizer, outputs)) ? outputs : NULL;
+    return outputs && (!quantizer || api_dequantize_outputs(quantizer, outputs)) ? outputs
+                                                                                 : nullptr;
 }
 
 static bool compare_with_cpu(api_exchange *exchange, const ops_graph *graph,
@@ -92,7 +93,7 @@ static bool compare_with_cpu(api_exchange *exchange, const ops_graph *graph,
     const ops_tensor *expected = final_outputs(&flow, quantizer);
     for (int i = 0; expected && i < graph->output_count; i++)
         api_compare(comparison, &outputs[i], &expected[i]);
-    return expected != NULL;
+    return expected != nullptr;
 }
 
 static bool verify(api_placement *placement, api_quantizer *quantizer, const ops_tensor *outputs)
@@ -109,9 +110,9 @@ static bool verify(api_placement *placement, api_quantizer *quantizer, const ops
         return true;
 
     ops_graph unquantized;
-    api_comparison loss = {0};
+    api_comparison loss = {};
     if (!api_copy_graph(exchange, &unquantized, 0) ||
-        !compare_with_cpu(exchange, &unquantized, NULL, outputs, &loss))
+        !compare_with_cpu(exchange, &unquantized, nullptr, outputs, &loss))
         return false;
     api_json_add_double(json, "quantization_error", loss.max_abs_error);
     return true;
@@ -154,7 +155,7 @@ bool api_run_placed(api_exchange *exchange)
     if (!api_choose_candidates(placement))
         return false;
 
-    api_quantizer storage, *quantizer = call->options.quantize ? &storage : NULL;
+    api_quantizer storage, *quantizer = call->options.quantize ? &storage : nullptr;
     ops_graph plain;
     bool ok =
         quantizer ? api_quantize_call(quantizer, exchange) : api_copy_graph(exchange, &plain, 0);

@@ -9,7 +9,7 @@
  * that are not the op table's. */
 bool api_is_plain(const api_exchange *exchange);
 
-/* After binding. Leaves the call's `placement` NULL if it is plain. Never blocks. */
+/* After binding. Leaves the call's `placement` nullptr if it is plain. Never blocks. */
 bool api_place(api_exchange *exchange);
 
 /* In place of ops_run_plan, for a call with a `placement`: fills `results`, `report` and the

@@ -66,7 +66,7 @@ static bool add_candidate(api_placement *placement, api_candidate candidate)
 static bool add_every_backend(api_placement *placement)
 {
     api_settle_drivers(placement->exchange->service->backends);
-    bool ok = add_candidate(placement, (api_candidate){0});
+    bool ok = add_candidate(placement, (api_candidate){});
     api_backend_cursor cursor = {placement->exchange->service->backends};
     for (const api_backend *backend; ok && (backend = api_next_backend(&cursor));)
         ok = add_candidate(placement, (api_candidate){.backend = backend});
@@ -77,7 +77,7 @@ static bool add_every_backend(api_placement *placement)
 static bool choose_memory_mode(api_placement *placement, const char *mode)
 {
     api_exchange *exchange = placement->exchange;
-    const cJSON *offered = NULL;
+    const cJSON *offered = nullptr;
     bool is_known = false;
     for (int i = 0; i < placement->candidate_count; i++) {
         api_candidate *candidate = &placement->candidates[i];
@@ -93,9 +93,10 @@ static bool choose_memory_mode(api_placement *placement, const char *mode)
     if (is_known)
         return true;
     const char *modes = api_json_print(offered, exchange->arena).data;
-    return api_fail(
-        &exchange->problem, API_INVALID_REQUEST, NULL, "memory_mode is \"%.80s\", but %s%s", mode,
-        modes ? "the backend has only " : "no listed backend has memory modes", modes ? modes : "");
+    return api_fail(&exchange->problem, API_INVALID_REQUEST, nullptr,
+                    "memory_mode is \"%.80s\", but %s%s", mode,
+                    modes ? "the backend has only " : "no listed backend has memory modes",
+                    modes ? modes : "");
 }
 
 bool api_choose_candidates(api_placement *placement)
@@ -105,7 +106,7 @@ bool api_choose_candidates(api_placement *placement)
     if (!list && !add_every_backend(placement))
         return false;
     while (list) {
-        api_candidate candidate = {0};
+        api_candidate candidate = {};
         if (!find_backend(exchange, api_next_name(&list).text, &candidate) ||
             !add_candidate(placement, candidate))
             return false;
@@ -147,11 +148,11 @@ bool api_fail_unplaced(const api_placement *placement, int node, const char *con
     api_problem_kind kind = is_down ? API_DRIVER_FAILED : API_UNSUPPORTED;
     api_problem *problem = &exchange->problem;
     if (reasons)
-        return api_fail(problem, kind, NULL, "no listed backend compiles this. %s", all);
+        return api_fail(problem, kind, nullptr, "no listed backend compiles this. %s", all);
     const char *op = placement->flow.graph.nodes[node].op->name;
     if (exchange->call->target == API_OP)
-        return api_fail(problem, kind, NULL, "no listed backend takes %s. %s", op, all);
+        return api_fail(problem, kind, nullptr, "no listed backend takes %s. %s", op, all);
     api_pointer pointer = api_pointer_to_index("/nodes", node);
-    return api_fail(problem, kind, exchange->call->target == API_GRAPH ? pointer.text : NULL,
+    return api_fail(problem, kind, exchange->call->target == API_GRAPH ? pointer.text : nullptr,
                     "no listed backend takes node %d (%s). %s", node, op, all);
 }

@@ -10,7 +10,7 @@ bool api_fail_driver(api_problem *problem, const api_channel *channel, const cha
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
-    return api_fail(problem, API_DRIVER_FAILED, NULL, "driver %s %s", channel->name, what);
+    return api_fail(problem, API_DRIVER_FAILED, nullptr, "driver %s %s", channel->name, what);
 }
 
 bool api_converse(api_channel *channel, const char *verb, api_message *message, api_trip *trip,
@@ -22,7 +22,7 @@ bool api_converse(api_channel *channel, const char *verb, api_message *message, 
     cJSON_AddStringToObject(request, "verb", verb);
     message->head = request;
     if (!api_write_message(message, "request", trip->arena, &trip->request))
-        return api_fail_with(problem, &trip->arena->error, NULL);
+        return api_fail_with(problem, &trip->arena->error, nullptr);
     if (!channel->send(channel, trip, problem))
         return false;
 

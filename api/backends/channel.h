@@ -37,7 +37,8 @@ typedef struct api_channel {
 } api_channel;
 
 /* The backends of these drivers, known once each is described. `defaults` is the list for requests
- * that give none, or NULL. The arguments must outlive the result, which is NULL without memory. */
+ * that give none, or nullptr. The arguments must outlive the result, which is nullptr without
+ * memory. */
 struct api_backends *api_backends_new(api_channel *const *channels, int count,
                                       const char *defaults);
 void api_backends_free(struct api_backends *backends);
@@ -55,5 +56,5 @@ bool api_converse(api_channel *channel, const char *verb, api_message *message, 
                   api_problem *problem);
 
 /* API_DRIVER_FAILED, naming the driver. Returns false. */
-__attribute__((cold, format(printf, 3, 4))) bool
+[[gnu::cold, gnu::format(printf, 3, 4)]] bool
 api_fail_driver(api_problem *problem, const api_channel *channel, const char *format, ...);

@@ -28,7 +28,7 @@ bool api_checks_data_from(const api_flow *flow, int index, int begin)
     return false;
 }
 
-/* A tensor that only the driver will have is stood in for by zeros. NULL if the arena fails. */
+/* A tensor that only the driver will have is stood in for by zeros. nullptr if the arena fails. */
 static const ops_tensor *stand_in(const api_part *part, int64_t slot, ops_arena *arena)
 {
     static const uint64_t zero;

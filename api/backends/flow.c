@@ -9,7 +9,7 @@ ops_ints api_arg_slots(const ops_node *node, int arg)
 {
     const ops_value *value = &node->args[arg];
     if (!value->given || !ops_is_input(&node->op->args[arg]))
-        return (ops_ints){NULL, 0};
+        return (ops_ints){nullptr, 0};
     return node->op->args[arg].kind == OPS_ARG_TENSORS ? value->ints
                                                        : (ops_ints){&value->integer, 1};
 }
@@ -68,7 +68,7 @@ bool api_copy_graph(api_exchange *exchange, ops_graph *graph, int spare_slots)
 /* A node that nothing reads still runs, and a backend needs an output to compute. */
 static void keep_an_output(api_flow *flow, const ops_node *node)
 {
-    api_flow_slot *first = NULL;
+    api_flow_slot *first = nullptr;
     for (int i = 0; i < node->output_count; i++) {
         if (node->outputs[i] == OPS_NO_SLOT)
             continue;
@@ -126,7 +126,7 @@ ops_tensor *api_flow_outputs(const api_flow *flow)
         ops_arena_new(flow->exchange->arena, ops_tensor, flow->graph.output_count);
     if (!outputs) {
         api_fail_memory(flow->exchange);
-        return NULL;
+        return nullptr;
     }
     for (int i = 0; i < flow->graph.output_count; i++)
         outputs[i] = *value_of(flow, flow->graph.outputs[i]);
@@ -170,7 +170,7 @@ static bool cut_node(part_cutter *cutter, ops_node *node)
 {
     for (int arg = 0; node->op->args[arg].name; arg++) {
         int count = api_arg_slots(node, arg).count;
-        int64_t *slots = count ? api_own_arg_slots(node, arg, cutter->arena) : NULL;
+        int64_t *slots = count ? api_own_arg_slots(node, arg, cutter->arena) : nullptr;
         if (count && !slots)
             return false;
         for (int i = 0; i < count; i++)
@@ -184,7 +184,7 @@ static bool cut_node(part_cutter *cutter, ops_node *node)
         outputs[i] = is_used ? add_slot(cutter, origin, OPS_SLOT_COMPUTED) : OPS_NO_SLOT;
     }
     node->outputs = outputs;
-    return outputs != NULL;
+    return outputs != nullptr;
 }
 
 static size_t count_slot_uses(const ops_graph *graph, const int *nodes, int count)
@@ -281,10 +281,10 @@ bool api_run_on_cpu(api_flow *flow, int begin, int end)
         return api_fail_memory(exchange);
     for (int i = 0; i < part.plan.result_count; i++) {
         results[i] = part.plan.results[i];
-        results[i].tensor.data = NULL;
+        results[i].tensor.data = nullptr;
     }
 
-    ops_graph_run run = {NULL, results, exchange->arena, exchange->deadline};
+    ops_graph_run run = {nullptr, results, exchange->arena, exchange->deadline};
     ops_error error = {.node = -1};
     if (!ops_run_plan(&part.plan, &run, &error))
         return api_fail_part(flow, &part, &error);

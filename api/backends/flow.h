@@ -29,7 +29,7 @@ typedef struct {
 /* The slots that an argument reads: none for a param, and OPS_NO_SLOT for a gap in a list. */
 ops_ints api_arg_slots(const ops_node *node, int arg);
 
-/* Gives a copied node's argument slots of its own, to be changed. NULL if the arena fails. */
+/* Gives a copied node's argument slots of its own, to be changed. nullptr if the arena fails. */
 int64_t *api_own_arg_slots(ops_node *node, int arg, ops_arena *arena);
 
 /* The call's graph, with room for `spare_slots` more. */
@@ -50,5 +50,5 @@ void api_keep_output(api_flow *flow, const api_part *part, int output, const ops
 
 bool api_run_on_cpu(api_flow *flow, int begin, int end);
 
-/* The graph's outputs, once every node has run. NULL on failure. */
+/* The graph's outputs, once every node has run. nullptr on failure. */
 ops_tensor *api_flow_outputs(const api_flow *flow);

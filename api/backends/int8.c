@@ -96,7 +96,7 @@ void api_dequantize(const ops_tensor *to, const int8_t *from, api_affine affine)
                     : to->dtype == OPS_BFLOAT16 ? 0x1.FEp127F
                                                 : FLT_MAX;
     float block[BLOCK];
-    int8_t codes[BLOCK] = {0};
+    int8_t codes[BLOCK] = {};
     int64_t total = ops_element_count(to);
     for (int64_t at = 0; at < total; at += BLOCK) {
         int64_t count = ops_min(BLOCK, total - at);

@@ -45,26 +45,26 @@ bool api_read_message(api_message *message, const char *head_key, api_bytes byte
         return false;
     api_json_source head = {api_find_metadata(&file, head_key), head_key, API_MAX_MESSAGE_JSON};
     if (!head.text.data)
-        return api_fail(problem, API_INVALID_BODY, NULL, "__metadata__ has no \"%s\"", head_key);
+        return api_fail(problem, API_INVALID_BODY, nullptr, "__metadata__ has no \"%s\"", head_key);
     if (file.tensor_count > 1)
         qsort(file.tensors, (size_t)file.tensor_count, sizeof *file.tensors, by_name);
     *message = (api_message){api_json_parse(&head, arena, problem),
                              api_find_metadata(&file, "program"), file.tensors, file.tensor_count};
-    return message->head != NULL;
+    return message->head != nullptr;
 }
 
 const ops_tensor *api_message_tensor(const api_message *message, const char *name,
                                      const ops_tensor *like)
 {
     if (message->tensor_count == 0)
-        return NULL;
+        return nullptr;
     api_named_tensor key;
     key.name = name;
     const api_named_tensor *found =
         bsearch(&key, message->tensors, (size_t)message->tensor_count, sizeof key, by_name);
     if (!found)
-        return NULL;
+        return nullptr;
     bool fits =
         !like || (found->tensor.dtype == like->dtype && ops_same_shape(&found->tensor, like));
-    return fits ? &found->tensor : NULL;
+    return fits ? &found->tensor : nullptr;
 }

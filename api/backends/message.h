@@ -11,7 +11,7 @@ enum {
 
 typedef struct {
     const cJSON *head; /* the request or the response */
-    api_bytes program; /* JSON text that names a backend and holds a graph; or NULL */
+    api_bytes program; /* JSON text that names a backend and holds a graph; or nullptr */
     api_named_tensor *tensors;
     int tensor_count;
 } api_message;
@@ -29,12 +29,12 @@ bool api_write_message(const api_message *message, const char *head_key, ops_are
 bool api_read_message(api_message *message, const char *head_key, api_bytes bytes, ops_arena *arena,
                       api_problem *problem);
 
-/* In a message that was read. NULL unless there is one with `like`'s dtype and shape; `like` may be
- * NULL for any. */
+/* In a message that was read. nullptr unless there is one with `like`'s dtype and shape; `like` may
+ * be nullptr for any. */
 const ops_tensor *api_message_tensor(const api_message *message, const char *name,
                                      const ops_tensor *like);
 
-/* A member that is a string, or NULL. */
+/* A member that is a string, or nullptr. */
 static inline const char *api_message_text(const cJSON *object, const char *key)
 {
     return cJSON_GetStringValue(api_json_get(object, key));
@@ -42,13 +42,13 @@ static inline const char *api_message_text(const cJSON *object, const char *key)
 
 /* ---- Building JSON. As in json/envelope.h, a failure shows when the tree is printed. ---- */
 
-/* Adds nothing for NULL. */
+/* Adds nothing for nullptr. */
 static inline void api_add_copy(cJSON *parent, const char *key, const cJSON *node)
 {
     cJSON_AddItemToObject(parent, key, cJSON_Duplicate(node, true));
 }
 
-/* "reason", which is null for NULL. */
+/* "reason", which is null for nullptr. */
 static inline void api_add_reason(cJSON *parent, const char *reason)
 {
     if (reason)

@@ -7,15 +7,15 @@
 /* A backend that the call may use. */
 typedef struct {
     const char *name;           /* with its variant */
-    const api_backend *backend; /* NULL for cpu */
+    const api_backend *backend; /* nullptr for cpu */
     const char *variant, *memory_mode;
-    const char *obstacle; /* why it takes no more of this call's nodes, or NULL */
+    const char *obstacle; /* why it takes no more of this call's nodes, or nullptr */
     bool is_down;         /* its driver is the obstacle */
     bool was_used;
 } api_candidate;
 
 typedef struct {
-    const char **refusals; /* each candidate's; NULL while it may be tried */
+    const char **refusals; /* each candidate's; nullptr while it may be tried */
     bool is_judged;        /* its shapes are known, so it can be placed */
     bool goes_alone;       /* a group that it was in was refused, with no node named */
     int ran_on;
@@ -37,18 +37,19 @@ typedef struct api_placement {
 
 /* ---- candidates.c ---- */
 
-/* The names that the call lists, or NULL if it is a plan that asks about every backend. */
+/* The names that the call lists, or nullptr if it is a plan that asks about every backend. */
 const char *api_listed_backends(const api_exchange *exchange);
 
 bool api_choose_candidates(api_placement *placement);
 
-/* Why a candidate does not take a node, or NULL. */
+/* Why a candidate does not take a node, or nullptr. */
 const char *api_refusal(const api_placement *placement, int node, int candidate);
 
 /* The first candidate that has not refused the node, or -1. */
 int api_first_taker(const api_placement *placement, int node);
 
-/* Fails with every candidate's reason: `reasons`, or if that is NULL, their refusals of `node`. */
+/* Fails with every candidate's reason: `reasons`, or if that is nullptr, their refusals of `node`.
+ */
 bool api_fail_unplaced(const api_placement *placement, int node, const char *const *reasons);
 
 /* ---- judge.c ---- */

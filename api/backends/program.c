@@ -122,10 +122,10 @@ bool api_write_program(const api_candidate *candidate, api_part *part, api_paylo
     add_tensors(program, graph, payload, message);
     cJSON *nodes = cJSON_AddArrayToObject(program, "nodes");
     for (int i = 0; i < graph->node_count; i++)
-        add_node(api_json_add_object(nodes, NULL), graph, &graph->nodes[i]);
+        add_node(api_json_add_object(nodes, nullptr), graph, &graph->nodes[i]);
     cJSON *outputs = cJSON_AddArrayToObject(program, "outputs");
     for (int i = 0; i < graph->output_count; i++)
-        api_json_add_text(outputs, NULL, graph->slots[graph->outputs[i]].name);
+        api_json_add_text(outputs, nullptr, graph->slots[graph->outputs[i]].name);
     message->program = api_json_print(program, arena);
-    return message->program.data != NULL;
+    return message->program.data != nullptr;
 }

@@ -23,7 +23,7 @@ static bool refuse_node(api_quantizer *quantizer, int node, const char *why)
     api_exchange *exchange = quantizer->exchange;
     api_pointer pointer = api_pointer_to_index("/nodes", node);
     return api_fail(&exchange->problem, API_CANNOT_QUANTIZE,
-                    exchange->call->target == API_GRAPH ? pointer.text : NULL,
+                    exchange->call->target == API_GRAPH ? pointer.text : nullptr,
                     "%s has no int8 rule%s", quantizer->graph.nodes[node].op->name, why);
 }
 
@@ -109,7 +109,7 @@ static bool measure(api_quantizer *quantizer, int index)
              slot->tensor.dtype, 1);
     api_pointer pointer = api_pointer_to("/inputs", slot->name);
     return api_fail(&quantizer->exchange->problem, API_CANNOT_QUANTIZE,
-                    slot->role == OPS_SLOT_INPUT ? pointer.text : NULL,
+                    slot->role == OPS_SLOT_INPUT ? pointer.text : nullptr,
                     "%s%s is %g, but only values that are finite as float32 can be quantized",
                     slot->name[0] ? slot->name : "a literal",
                     ops_position_text(&slot->tensor, position).text, value);
@@ -125,10 +125,10 @@ static bool add_codes(api_quantizer *quantizer, int index)
     bool needs_data = exchange->call->action == API_RUN ||
                       (exchange->call->action == API_COMPILE && source->role == OPS_SLOT_CONSTANT);
     if (needs_data && set->lacks_data)
-        return api_fail(&exchange->problem, API_CANNOT_QUANTIZE, NULL,
+        return api_fail(&exchange->problem, API_CANNOT_QUANTIZE, nullptr,
                         "a constant shares its scale with an input, so the inputs need `data`");
 
-    int8_t *codes = NULL;
+    int8_t *codes = nullptr;
     if (needs_data) {
         codes = ops_arena_alloc(exchange->arena, (size_t)ops_element_count(&source->tensor));
         if (!codes)
@@ -186,12 +186,12 @@ bool api_quantize_call(api_quantizer *quantizer, api_exchange *exchange)
     return ok;
 }
 
-/* The set of one of the graph's outputs, or NULL if that is not quantized. */
+/* The set of one of the graph's outputs, or nullptr if that is not quantized. */
 static const api_quantized_slot *output_set(api_quantizer *quantizer, int output)
 {
     int slot = quantizer->graph.outputs[output];
     bool is_quantized = quantizer->slots[slot].is_member && is_computed(quantizer, slot);
-    return is_quantized ? set_of(quantizer, slot) : NULL;
+    return is_quantized ? set_of(quantizer, slot) : nullptr;
 }
 
 bool api_dequantize_outputs(api_quantizer *quantizer, ops_tensor *outputs)
@@ -220,7 +220,7 @@ static void add_affine(cJSON *json, api_affine affine)
 void api_report_quantization(api_quantizer *quantizer, cJSON *report)
 {
     const api_call *call = quantizer->exchange->call;
-    cJSON *json = NULL, *each = NULL;
+    cJSON *json = nullptr, *each = nullptr;
     for (int i = 0; i < quantizer->graph.output_count; i++) {
         const api_quantized_slot *set = output_set(quantizer, i);
         if (!set || set->lacks_data)
@@ -228,7 +228,7 @@ void api_report_quantization(api_quantizer *quantizer, cJSON *report)
         if (!json) {
             json = cJSON_AddObjectToObject(report, "quantization");
             add_affine(json, set->affine);
-            each = call->target == API_OP ? NULL : cJSON_AddObjectToObject(json, "outputs");
+            each = call->target == API_OP ? nullptr : cJSON_AddObjectToObject(json, "outputs");
         }
         if (each)
             add_affine(cJSON_AddObjectToObject(each, call->plan->results[i].name), set->affine);

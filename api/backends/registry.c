@@ -14,7 +14,7 @@ api_backends *api_backends_new(api_channel *const *channels, int count, const ch
 {
     api_backends *registry = calloc(1, sizeof *registry + (size_t)count * sizeof(api_driver));
     if (!registry)
-        return NULL;
+        return nullptr;
     registry->defaults = defaults;
     registry->driver_count = count;
     for (int i = 0; i < count; i++)
@@ -78,7 +78,7 @@ static bool read_backend(const cJSON *json, api_channel *channel, api_backend *b
 static bool read_description(api_driver *driver, int64_t deadline, api_problem *problem)
 {
     api_channel *channel = driver->channel;
-    api_message message = {0};
+    api_message message = {};
     api_trip trip = {.deadline = deadline, .reply_limit = MAX_DESCRIPTION, .arena = &driver->arena};
     if (!api_converse(channel, "describe", &message, &trip, problem))
         return false;
@@ -94,7 +94,7 @@ static bool read_description(api_driver *driver, int64_t deadline, api_problem *
         return api_fail_driver(problem, channel, "described no list of `backends`");
     api_backend *backends = ops_arena_new(&driver->arena, api_backend, cJSON_GetArraySize(list));
     if (!backends)
-        return api_fail_with(problem, &driver->arena.error, NULL);
+        return api_fail_with(problem, &driver->arena.error, nullptr);
     driver->backends = backends;
     cJSON_ArrayForEach (item, list)
         if (!read_backend(item, channel, &backends[driver->backend_count++], problem))
@@ -137,14 +137,14 @@ const api_backend *api_next_backend(api_backend_cursor *cursor)
             return &driver->backends[cursor->next++];
         cursor->next = 0;
     }
-    return NULL;
+    return nullptr;
 }
 
 api_backend_name api_next_name(const char **list)
 {
     const char *start = *list + strspn(*list, " ");
     size_t length = strcspn(start, ",");
-    *list = start[length] ? start + length + 1 : NULL;
+    *list = start[length] ? start + length + 1 : nullptr;
     while (length > 0 && start[length - 1] == ' ')
         length--;
     api_backend_name name = {""};
@@ -158,15 +158,15 @@ const char *api_find_word(const cJSON *words, const char *word)
     cJSON_ArrayForEach (item, words)
         if (strcasecmp(item->valuestring, word) == 0)
             return item->valuestring;
-    return NULL;
+    return nullptr;
 }
 
-/* What follows "BACKEND-" in `name`, or NULL. */
+/* What follows "BACKEND-" in `name`, or nullptr. */
 static const char *variant_in(const char *name, const api_backend *backend)
 {
     size_t length = strlen(backend->name);
     bool extends = strncasecmp(name, backend->name, length) == 0 && name[length] == '-';
-    return extends ? name + length + 1 : NULL;
+    return extends ? name + length + 1 : nullptr;
 }
 
 static void append_word(api_pointer *list, const char *word)
@@ -187,7 +187,7 @@ static bool fail_unknown(const api_backends *registry, const char *name, api_pro
             const cJSON *variant;
             cJSON_ArrayForEach (variant, backend->variants)
                 append_word(&variants, variant->valuestring);
-            return api_fail(problem, API_UNKNOWN_BACKEND, NULL,
+            return api_fail(problem, API_UNKNOWN_BACKEND, nullptr,
                             "no backend \"%s\"; the variants of %s are %s", name, backend->name,
                             variants.text);
         }
@@ -195,7 +195,7 @@ static bool fail_unknown(const api_backends *registry, const char *name, api_pro
         api_hint_offer(&hint, backend->name);
     }
     return api_fail(
-        problem, API_UNKNOWN_BACKEND, NULL,
+        problem, API_UNKNOWN_BACKEND, nullptr,
         "no backend \"%s\": this server has %s, and its --driver option attaches more%s", name,
         known.text, api_hint_text(&hint).text);
 }
@@ -203,14 +203,14 @@ static bool fail_unknown(const api_backends *registry, const char *name, api_pro
 bool api_find_backend(const api_backends *registry, const char *name, const api_backend **backend,
                       const char **variant, api_problem *problem)
 {
-    *backend = NULL;
-    *variant = NULL;
+    *backend = nullptr;
+    *variant = nullptr;
     if (strcasecmp(name, API_CPU) == 0)
         return true;
     api_backend_cursor cursor = {registry};
     while ((*backend = api_next_backend(&cursor))) {
         const char *rest = variant_in(name, *backend);
-        *variant = rest ? api_find_word((*backend)->variants, rest) : NULL;
+        *variant = rest ? api_find_word((*backend)->variants, rest) : nullptr;
         if (*variant || strcasecmp(name, (*backend)->name) == 0)
             return true;
     }
@@ -221,7 +221,7 @@ bool api_check_backends(const api_backends *registry, api_problem *problem)
 {
     for (int i = 0; i < registry->driver_count; i++)
         if (!registry->drivers[i].is_described)
-            return api_fail(problem, API_NOT_READY, NULL, "driver %s has not started",
+            return api_fail(problem, API_NOT_READY, nullptr, "driver %s has not started",
                             registry->drivers[i].channel->name);
     const api_backend *backend;
     const char *variant;
@@ -235,7 +235,7 @@ bool api_check_backends(const api_backends *registry, api_problem *problem)
 
 static void list_backend(cJSON *list, const api_backend *backend, const char *reason)
 {
-    cJSON *json = api_json_add_object(list, NULL);
+    cJSON *json = api_json_add_object(list, nullptr);
     cJSON_AddStringToObject(json, "name", backend->name);
     cJSON_AddBoolToObject(json, "available", !reason);
     api_json_add_text(json, "device", backend->device);
@@ -272,7 +272,7 @@ bool api_list_backends(api_exchange *exchange)
     cJSON *list = cJSON_AddArrayToObject(reply, "backends");
     char device[40];
     snprintf(device, sizeof device, "this machine's CPU (%s)", ops_isa_name());
-    list_backend(list, &(api_backend){.name = API_CPU, .device = device}, NULL);
+    list_backend(list, &(api_backend){.name = API_CPU, .device = device}, nullptr);
     for (int i = 0; registry && i < registry->driver_count; i++)
         list_driver(list, registry, &registry->drivers[i]);
     return api_reply_json(exchange, reply);

@@ -9,9 +9,9 @@
 
 typedef struct {
     const char *name, *device;
-    const char *missing; /* why it cannot run, or NULL */
+    const char *missing; /* why it cannot run, or nullptr */
     bool emulated;
-    const cJSON *variants, *memory_modes, *tools; /* each may be NULL */
+    const cJSON *variants, *memory_modes, *tools; /* each may be nullptr */
     api_channel *channel;
 } api_backend;
 
@@ -29,10 +29,10 @@ typedef struct api_backends {
     api_driver drivers[];
 } api_backends;
 
-/* Before listing every backend: gives drivers that were just started a moment. Takes NULL. */
+/* Before listing every backend: gives drivers that were just started a moment. Takes nullptr. */
 void api_settle_drivers(const api_backends *registry);
 
-/* Visits the described backends: start with `{.registry = ...}`, which may be NULL. */
+/* Visits the described backends: start with `{.registry = ...}`, which may be nullptr. */
 typedef struct {
     const api_backends *registry;
     int driver, next;
@@ -47,12 +47,12 @@ typedef struct {
     char text[2 * API_MAX_WORD + 4];
 } api_backend_name;
 
-/* Takes the next name off `*list`, which is NULL after the last. */
+/* Takes the next name off `*list`, which is nullptr after the last. */
 api_backend_name api_next_name(const char **list);
 
-/* The entry of a JSON array that is `word` in any letter case, or NULL. */
+/* The entry of a JSON array that is `word` in any letter case, or nullptr. */
 const char *api_find_word(const cJSON *words, const char *word);
 
-/* Finds NAME or NAME-VARIANT. `*backend` is NULL for cpu. */
+/* Finds NAME or NAME-VARIANT. `*backend` is nullptr for cpu. */
 bool api_find_backend(const api_backends *registry, const char *name, const api_backend **backend,
                       const char **variant, api_problem *problem);

@@ -92,7 +92,7 @@ static bool read_outputs(question *asked)
     for (int i = 0; i < asked->part->graph.output_count; i++) {
         const ops_tensor *due = &plan->results[i].tensor;
         const char *name = plan->results[i].name;
-        const ops_tensor *got = api_message_tensor(&asked->message, name, NULL);
+        const ops_tensor *got = api_message_tensor(&asked->message, name, nullptr);
         if (!got)
             return api_fail_driver(asked->problem, asked->channel, "left out output %s", name);
         if (got->dtype != due->dtype || !ops_same_shape(got, due))
@@ -108,7 +108,7 @@ static bool read_outputs(question *asked)
 static bool read_artifact(question *asked)
 {
     return (api_message_text(asked->message.head, "format") &&
-            api_message_tensor(&asked->message, "artifact", NULL)) ||
+            api_message_tensor(&asked->message, "artifact", nullptr)) ||
            api_fail_driver(asked->problem, asked->channel, "left out `format` or the artifact");
 }
 

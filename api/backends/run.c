@@ -12,7 +12,7 @@ static bool check_all_taken(const api_placement *placement, int begin, int end)
 {
     for (int node = begin; node < end; node++)
         if (placement->nodes[node].is_judged && api_first_taker(placement, node) < 0)
-            return api_fail_unplaced(placement, node, NULL);
+            return api_fail_unplaced(placement, node, nullptr);
     return true;
 }
 
@@ -46,7 +46,7 @@ static bool run_group(api_placement *placement, int *next)
     int begin = *next, end = begin + 1;
     int candidate = api_first_taker(placement, begin);
     if (candidate < 0)
-        return api_fail_unplaced(placement, begin, NULL);
+        return api_fail_unplaced(placement, begin, nullptr);
     while (end < placement->flow.graph.node_count && joins_group(placement, end, begin, candidate))
         end++;
 
@@ -113,14 +113,14 @@ static bool report_backends(const api_placement *placement, cJSON *report)
 static void report_nodes(const api_placement *placement, cJSON *report, bool used_driver)
 {
     bool is_graph = placement->exchange->call->target != API_OP;
-    cJSON *places = is_graph ? cJSON_AddArrayToObject(report, "placement") : NULL;
+    cJSON *places = is_graph ? cJSON_AddArrayToObject(report, "placement") : nullptr;
     cJSON *skipped = cJSON_CreateArray();
     for (int node = 0; node < placement->flow.graph.node_count; node++) {
         int ran_on = placement->nodes[node].ran_on;
         if (is_graph)
-            api_json_add_text(places, NULL, placement->candidates[ran_on].name);
+            api_json_add_text(places, nullptr, placement->candidates[ran_on].name);
         for (int i = 0; i < ran_on; i++) {
-            cJSON *entry = api_json_add_object(skipped, NULL);
+            cJSON *entry = api_json_add_object(skipped, nullptr);
             cJSON_AddStringToObject(entry, "backend", placement->candidates[i].name);
             api_add_reason(entry, api_refusal(placement, node, i));
             if (is_graph)

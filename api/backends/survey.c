@@ -12,7 +12,7 @@ static const char *refusal_in_advance(const api_placement *placement, int node, 
     return api_refusal(placement, node, candidate);
 }
 
-/* Why a candidate does not take the whole graph, or NULL. */
+/* Why a candidate does not take the whole graph, or nullptr. */
 static const char *first_refusal(const api_placement *placement, int candidate)
 {
     for (int node = 0; node < placement->flow.graph.node_count; node++) {
@@ -27,7 +27,7 @@ static const char *first_refusal(const api_placement *placement, int candidate)
         const char *copy = ops_arena_text(placement->exchange->arena, text, strlen(text));
         return copy ? copy : refusal;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Plan ---- */
@@ -49,7 +49,7 @@ static void add_candidate(cJSON *json, const api_placement *placement, int index
         return;
     cJSON *nodes = cJSON_AddArrayToObject(json, "nodes");
     for (int node = 0; node < placement->flow.graph.node_count; node++) {
-        cJSON *entry = api_json_add_object(nodes, NULL);
+        cJSON *entry = api_json_add_object(nodes, nullptr);
         cJSON_AddStringToObject(entry, "op", placement->flow.graph.nodes[node].op->name);
         add_verdict(entry, refusal_in_advance(placement, node, index));
     }
@@ -85,7 +85,7 @@ static char *base64(const unsigned char *bytes, size_t size, ops_arena *arena)
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     char *text = ops_arena_alloc(arena, (size + 2) / 3 * 4 + 1), *next = text;
     if (!text)
-        return NULL;
+        return nullptr;
     for (size_t at = 0; at < size; at += 3) {
         uint32_t group = 0;
         for (size_t i = at; i < at + 3; i++)
@@ -99,7 +99,7 @@ static char *base64(const unsigned char *bytes, size_t size, ops_arena *arena)
 
 static void add_port(cJSON *list, const api_flow *flow, const api_part *part, int slot)
 {
-    cJSON *json = api_json_add_object(list, NULL);
+    cJSON *json = api_json_add_object(list, nullptr);
     api_json_add_text(json, "name", flow->graph.slots[part->origins[slot]].name);
     api_add_tensor_type(json,
                         part->graph.slots[slot].role == OPS_SLOT_INPUT
@@ -124,7 +124,7 @@ static bool report_artifact(api_placement *placement, int index, const api_part 
                             const api_message *reply)
 {
     api_exchange *exchange = placement->exchange;
-    const ops_tensor *artifact = api_message_tensor(reply, "artifact", NULL);
+    const ops_tensor *artifact = api_message_tensor(reply, "artifact", nullptr);
     const char *text = base64(artifact->data, ops_byte_count(artifact), exchange->arena);
     if (!text)
         return api_fail_memory(exchange);
@@ -151,7 +151,8 @@ bool api_answer_compile(api_placement *placement)
     if (!reasons)
         return api_fail_memory(exchange);
     if (node_count == 0)
-        return api_fail(&exchange->problem, API_INVALID_GRAPH, NULL, "there is no node to compile");
+        return api_fail(&exchange->problem, API_INVALID_GRAPH, nullptr,
+                        "there is no node to compile");
     if (!api_judge_nodes(placement, exchange->call->plan, 0, true))
         return false;
 

@@ -31,7 +31,7 @@ const ops_arg *api_find_input(const ops_op *op, const char *name)
                                          : strcmp(name, arg->name) == 0)
             return arg;
     }
-    return NULL;
+    return nullptr;
 }
 
 int api_find_param(const ops_op *op, const char *name)
@@ -50,7 +50,7 @@ static const char *misplacement(const ops_op *op, const char *name, bool is_inpu
         return "it is an input, so it goes in \"inputs\"";
     if (is_input && api_find_param(op, name) >= 0)
         return "it is a param, so it goes in \"params\"";
-    return api_is_option(name) ? "it is an option, so it goes in the query" : NULL;
+    return api_is_option(name) ? "it is an option, so it goes in the query" : nullptr;
 }
 
 static bool fail_unknown(const api_scope *scope, const ops_op *op, const char *name, bool is_input)

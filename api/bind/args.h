@@ -7,13 +7,13 @@
 typedef struct {
     ops_arena *arena;
     api_problem *problem;
-    const api_graph_source *graph; /* NULL outside a graph, where there are no expressions */
+    const api_graph_source *graph; /* nullptr outside a graph, where there are no expressions */
     bool takes_text;               /* a string stands for its query spelling */
 } api_scope;
 
 static inline bool api_scope_out_of_memory(const api_scope *scope)
 {
-    api_fail_with(scope->problem, &scope->arena->error, NULL);
+    api_fail_with(scope->problem, &scope->arena->error, nullptr);
     return false;
 }
 
@@ -27,7 +27,7 @@ typedef struct {
 /* Sets the node's tensor arguments. */
 bool api_link_inputs(const api_scope *scope, const api_link *links, int count, ops_node *node);
 
-/* The input that `name` stands for, or NULL. */
+/* The input that `name` stands for, or nullptr. */
 const ops_arg *api_find_input(const ops_op *op, const char *name);
 
 /* N for "`list`.N", or -1. */
@@ -38,7 +38,7 @@ int api_list_position(const char *name, const char *list);
 /* The index of the param of this name, or -1. */
 int api_find_param(const ops_op *op, const char *name);
 
-/* Sets the node's other arguments from an object, or NULL. */
+/* Sets the node's other arguments from an object, or nullptr. */
 bool api_read_params(const api_scope *scope, const cJSON *params, ops_node *node);
 
 /* Leaves the pointer empty. */
@@ -52,13 +52,13 @@ bool api_evaluate(const api_scope *scope, const cJSON *expression, int64_t *valu
 
 /* ---- The stages of api_bind ---- */
 
-/* `node` takes the op's params, and is NULL for a graph or model. */
+/* `node` takes the op's params, and is nullptr for a graph or model. */
 bool api_bind_query(api_exchange *exchange, ops_node *node);
 
-/* As api_read_graph. `*literals` gets each slot's JSON, or NULL if it is no literal. */
+/* As api_read_graph. `*literals` gets each slot's JSON, or nullptr if it is no literal. */
 bool api_read_graph_and_literals(const api_graph_source *source, ops_graph *graph,
                                  const cJSON ***literals, ops_arena *arena, api_problem *problem);
 
 /* Refuses a plan in which a value that was rounded to an inferred float32 becomes a float64.
- * `sources` has the JSON that each slot was read from, or NULL. */
+ * `sources` has the JSON that each slot was read from, or nullptr. */
 bool api_check_precision(api_exchange *exchange, const cJSON *const *sources);

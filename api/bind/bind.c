@@ -176,7 +176,7 @@ bool api_bind(api_exchange *exchange)
         slots[i].role = OPS_SLOT_INPUT;
     }
 
-    const cJSON **sources = NULL;
+    const cJSON **sources = nullptr;
     return (call->target == API_OP ? bind_op : bind_graph)(exchange, graph, &sources) &&
            read_and_plan(exchange, graph, sources) && api_check_precision(exchange, sources) &&
            api_check_out(exchange);

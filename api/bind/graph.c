@@ -136,11 +136,11 @@ static bool count_outputs(const api_scope *scope, const cJSON *outputs, ops_node
 
 static bool declare_node(graph_reader *self, const cJSON *json, ops_node *node)
 {
-    static const char *const keys[] = {"op", "inputs", "params", "outputs", NULL};
+    static const char *const keys[] = {"op", "inputs", "params", "outputs", nullptr};
     const api_scope *scope = &self->scope;
     const cJSON *outputs = api_json_get(json, "outputs");
     if (!cJSON_IsObject(json))
-        return api_fail(scope->problem, API_INVALID_GRAPH, NULL, "it is %s, not an object",
+        return api_fail(scope->problem, API_INVALID_GRAPH, nullptr, "it is %s, not an object",
                         api_json_describe(json).text);
     if (!api_json_check_keys(json, keys, "", scope->problem) ||
         !find_op(scope, api_json_get(json, "op"), node) || !count_outputs(scope, outputs, node))
@@ -174,13 +174,13 @@ static bool add_literal(graph_reader *self, const ops_arg *arg, const cJSON *mem
         api_format_int64(digits, value);
         json = &evaluated;
     } else if (cJSON_IsArray(member)) {
-        return api_fail(scope->problem, API_INVALID_GRAPH, NULL,
+        return api_fail(scope->problem, API_INVALID_GRAPH, nullptr,
                         "%s is an array, but it must be a name or a scalar; a tensor goes in the "
                         "request's inputs",
                         member->string);
     }
     *slot = self->graph->slot_count++;
-    self->literals[*slot] = json == member ? member : NULL;
+    self->literals[*slot] = json == member ? member : nullptr;
     ops_slot *literal = &self->graph->slots[*slot];
     literal->name = "";
     literal->role = OPS_SLOT_CONSTANT;
@@ -204,12 +204,12 @@ static bool resolve_input(graph_reader *self, const ops_op *op, const cJSON *mem
     *slot = name ? find_slot(self, name) : OPS_NO_SLOT;
     if (*slot != OPS_NO_SLOT)
         return self->makers[*slot] < self->node ||
-               api_fail(self->scope.problem, API_INVALID_GRAPH, NULL,
+               api_fail(self->scope.problem, API_INVALID_GRAPH, nullptr,
                         "\"%s\" is made by node %d, but a node can use only earlier outputs",
                         shown(name).text, self->makers[*slot]);
     double special;
     if (name && !api_json_double(member, &special))
-        return fail_unknown_name(self, name, NULL);
+        return fail_unknown_name(self, name, nullptr);
     return add_literal(self, arg, member, slot);
 }
 
@@ -225,7 +225,7 @@ static bool bind_node(graph_reader *self, const cJSON *json, ops_node *node)
     if (!links)
         return api_scope_out_of_memory(scope);
     int count = 0;
-    for (const cJSON *member = inputs ? inputs->child : NULL; member; member = member->next) {
+    for (const cJSON *member = inputs ? inputs->child : nullptr; member; member = member->next) {
         if (cJSON_IsNull(member))
             continue;
         links[count].name = member->string;
@@ -295,7 +295,7 @@ static size_t count_slots(const api_graph_source *source, const cJSON *nodes)
         count += (size_t)cJSON_GetArraySize(api_json_get(json, "outputs"));
         const cJSON *inputs = api_json_get(json, "inputs");
         double special;
-        for (const cJSON *input = inputs ? inputs->child : NULL; input; input = input->next)
+        for (const cJSON *input = inputs ? inputs->child : nullptr; input; input = input->next)
             count += !cJSON_IsString(input) || api_json_double(input, &special);
     }
     return count;

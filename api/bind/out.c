@@ -9,7 +9,7 @@ static const ops_arg dynamism_arg = {"dynamism", OPS_ARG_CHOICE,
 /* What is not stated is taken to be as the result's. */
 static bool read_out(api_exchange *exchange, const cJSON *out, ops_buffer *buffer)
 {
-    static const char *const keys[] = {"dtype", "shape", "dynamism", NULL};
+    static const char *const keys[] = {"dtype", "shape", "dynamism", nullptr};
     api_problem *problem = &exchange->problem;
     ops_tensor *tensor = &buffer->tensor;
     const cJSON *dtype = api_json_get(out, "dtype"), *shape = api_json_get(out, "shape");
@@ -18,7 +18,7 @@ static bool read_out(api_exchange *exchange, const cJSON *out, ops_buffer *buffe
         (dtype && !api_json_read_dtype(dtype, "/out/dtype", &tensor->dtype, problem)) ||
         (shape && !api_json_read_shape(shape, "/out/shape", tensor, problem)))
         return false;
-    ops_value choice = {0};
+    ops_value choice = {};
     if (dynamism &&
         !api_read_param(&(api_scope){exchange->arena, problem}, &dynamism_arg, dynamism, &choice))
         return api_place_problem(problem, "/out/dynamism");

@@ -16,7 +16,7 @@ static bool fail_value(const api_scope *scope, const ops_arg *arg, int index, co
     bool is_quoted_number = cJSON_IsString(json) && api_json_scalar(json, &quoted) &&
                             quoted.dtype == OPS_INT64 && arg->kind != OPS_ARG_CHOICE;
     return api_fail(scope->problem, API_INVALID_ARGUMENT,
-                    index < 0 ? NULL : api_pointer_to_index("", index).text,
+                    index < 0 ? nullptr : api_pointer_to_index("", index).text,
                     "%s%s is %s, but it must be %s%s", arg->name, element,
                     api_json_describe(json).text, wanted, is_quoted_number ? ", not a string" : "");
 }
@@ -148,7 +148,7 @@ bool api_read_param(const api_scope *scope, const ops_arg *arg, const cJSON *jso
     case OPS_ARG_CHOICE:
         return read_choice(scope, arg, json, &value->choice);
     case OPS_ARG_DTYPE:
-        return api_json_read_dtype(json, NULL, &value->dtype, scope->problem);
+        return api_json_read_dtype(json, nullptr, &value->dtype, scope->problem);
     default:
         return read_list(scope, arg, json, value);
     }

@@ -6,7 +6,7 @@
 #include "ops/graph/plan.h"
 
 typedef struct {
-    const char *name; /* of the input that was rounded, or NULL if none was */
+    const char *name; /* of the input that was rounded, or nullptr if none was */
     int slot;
     int64_t position;
     double written;
@@ -100,7 +100,7 @@ static bool fail_rounded(api_exchange *exchange, const rounding *rounded, const 
     const ops_slot *slot = &exchange->call->plan->graph->slots[rounded->slot];
     return api_fail(&exchange->problem, API_DTYPE_NEEDED,
                     slot->role == OPS_SLOT_INPUT ? api_pointer_to("/inputs", slot->name).text
-                                                 : NULL,
+                                                 : nullptr,
                     "%s%s is %s, which would be rounded to the inferred float32 before %s promotes "
                     "it to float64; state its dtype",
                     rounded->name, ops_position_text(&slot->tensor, rounded->position).text,

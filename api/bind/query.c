@@ -39,11 +39,12 @@ static bool fail_unknown(api_exchange *exchange, const ops_op *op, api_bytes key
     for (int i = 0; op && op->args[i].name; i++)
         if (!ops_is_input(&op->args[i]))
             api_hint_offer(&hint, op->args[i].name);
-    return api_fail(
-        &exchange->problem, API_UNKNOWN_KEY, NULL, "the query has \"%s\", which is no option%s%s%s",
-        api_excerpt(key.data, key.size).text, op ? " and no param of " : "", op ? op->name : "",
-        op && api_find_input(op, key.data) ? "; it is an input, so it goes in the body"
-                                           : api_hint_text(&hint).text);
+    return api_fail(&exchange->problem, API_UNKNOWN_KEY, nullptr,
+                    "the query has \"%s\", which is no option%s%s%s",
+                    api_excerpt(key.data, key.size).text, op ? " and no param of " : "",
+                    op ? op->name : "",
+                    op && api_find_input(op, key.data) ? "; it is an input, so it goes in the body"
+                                                       : api_hint_text(&hint).text);
 }
 
 static bool read_tolerance(const api_scope *scope, int option, const char *text, double *tolerance)
@@ -53,7 +54,7 @@ static bool read_tolerance(const api_scope *scope, int option, const char *text,
         return false;
     *tolerance = value.given ? value.real : 0;
     return (*tolerance >= 0 && isfinite(*tolerance)) ||
-           api_fail(scope->problem, API_INVALID_ARGUMENT, NULL,
+           api_fail(scope->problem, API_INVALID_ARGUMENT, nullptr,
                     "%s is %g, but it must be finite and not negative", options[option].name,
                     *tolerance);
 }
@@ -64,7 +65,7 @@ static bool read_option(const api_scope *scope, int option, const char *text, ap
         return read_tolerance(scope, option, text, option == ATOL ? &chosen->atol : &chosen->rtol);
     if (option == BACKEND || option == MEMORY_MODE) {
         *(option == BACKEND ? &chosen->backends : &chosen->memory_mode) = text;
-        return *text || api_fail(scope->problem, API_INVALID_ARGUMENT, NULL,
+        return *text || api_fail(scope->problem, API_INVALID_ARGUMENT, nullptr,
                                  "%s is empty, but it must be a name", options[option].name);
     }
     ops_value value;
@@ -83,16 +84,16 @@ static bool read_item(api_exchange *exchange, const api_query_item *item, ops_no
 {
     const char *key = item->key.data, *text = item->value.data;
     if (strlen(key) != item->key.size || (text && strlen(text) != item->value.size))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, nullptr,
                         "the query has %%00 in \"%s\"", api_excerpt(key, item->key.size).text);
     int param = node ? api_find_param(node->op, key) : -1;
     int option = param < 0 ? find_option(key) : -1;
     if (param < 0 && option < 0)
-        return fail_unknown(exchange, node ? node->op : NULL, item->key);
+        return fail_unknown(exchange, node ? node->op : nullptr, item->key);
 
     uint32_t bit = 1U << (param < 0 ? OPS_MAX_ARGS + option : param);
     if (*seen & bit)
-        return api_fail(&exchange->problem, API_REPEATED_KEY, NULL,
+        return api_fail(&exchange->problem, API_REPEATED_KEY, nullptr,
                         "the query has \"%s\" twice; a list is written as 1,2,2", key);
     *seen |= bit;
     const cJSON *params = api_json_get(exchange->call->request, "params");
@@ -102,7 +103,7 @@ static bool read_item(api_exchange *exchange, const api_query_item *item, ops_no
 
     const ops_arg *arg = param < 0 ? &options[option] : &node->op->args[param];
     if (!text && arg->kind != OPS_ARG_FLAG)
-        return api_fail(&exchange->problem, API_INVALID_ARGUMENT, NULL,
+        return api_fail(&exchange->problem, API_INVALID_ARGUMENT, nullptr,
                         "the query has \"%s\" with no value", key);
     text = text ? text : "true";
     api_scope scope = {exchange->arena, &exchange->problem};
@@ -113,7 +114,7 @@ static bool read_item(api_exchange *exchange, const api_query_item *item, ops_no
 bool api_bind_query(api_exchange *exchange, ops_node *node)
 {
     api_options *chosen = &exchange->call->options;
-    *chosen = (api_options){0};
+    *chosen = (api_options){};
     uint32_t seen = 0;
     for (int i = 0; i < exchange->request.query_count; i++) {
         const api_query_item *item = &exchange->request.query[i];
@@ -121,7 +122,7 @@ bool api_bind_query(api_exchange *exchange, ops_node *node)
             return false;
     }
     return chosen->verify || (!chosen->atol && !chosen->rtol) ||
-           api_fail(&exchange->problem, API_INVALID_ARGUMENT, NULL,
+           api_fail(&exchange->problem, API_INVALID_ARGUMENT, nullptr,
                     "atol and rtol say what verify takes as a match, so they need verify=true");
 }
 
@@ -131,5 +132,5 @@ bool api_bind_options(api_exchange *exchange)
     if (params && (!cJSON_IsObject(params) || params->child))
         return api_fail(&exchange->problem, API_UNKNOWN_KEY, "/params",
                         "the request has params, but only an op takes them");
-    return api_bind_query(exchange, NULL);
+    return api_bind_query(exchange, nullptr);
 }

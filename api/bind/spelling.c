@@ -51,8 +51,8 @@ static bool set_list(const api_scope *scope, const ops_arg *arg, cJSON *list, ch
     cJSON **link = &list->child;
     for (int count = 0; text && (count || *text); count++) {
         if (count == MOST_ITEMS)
-            return api_fail(scope->problem, API_BODY_TOO_LARGE, NULL, "%s has more than %d items",
-                            arg->name, MOST_ITEMS);
+            return api_fail(scope->problem, API_BODY_TOO_LARGE, nullptr,
+                            "%s has more than %d items", arg->name, MOST_ITEMS);
         *link = ops_arena_new(scope->arena, cJSON, 1);
         if (!*link)
             return api_scope_out_of_memory(scope);

@@ -2,13 +2,14 @@
 #include <stdio.h>
 
 #include "api/describe/describe.h"
-#include "api/embed.h"
 #include "api/endpoints.h"
 #include "ops/core/dtype.h"
 #include "ops/core/error.h"
 #include "ops/core/kernel.h"
 
-API_EMBED(openapi_base, "api/describe/openapi.json")
+static const uint8_t base[] = {
+#embed "openapi.json"
+};
 
 static const char *const kind_schemas[] = {
     [OPS_ARG_TENSOR] = "Input",      [OPS_ARG_OPERAND] = "Input",
@@ -20,7 +21,7 @@ static const char *const kind_schemas[] = {
 };
 
 /* The node at the end of these keys. */
-#define MEMBER(object, ...) member_at(object, (const char *const[]){__VA_ARGS__, NULL})
+#define MEMBER(object, ...) member_at(object, (const char *const[]){__VA_ARGS__, nullptr})
 
 static cJSON *member_at(cJSON *object, const char *const *keys)
 {
@@ -68,7 +69,7 @@ static void add_argument(cJSON *group, const ops_arg *arg)
     if (arg->dtypes)
         api_json_add_text(schema, "description", ops_dtypes_text(arg->dtypes).text);
     if (!arg->optional)
-        api_json_add_text(MEMBER(group, "required"), NULL, arg->name);
+        api_json_add_text(MEMBER(group, "required"), nullptr, arg->name);
 }
 
 static void add_request_schema(cJSON *media, const ops_op *op)
@@ -103,15 +104,15 @@ static void add_enums(cJSON *schemas)
     api_add_dtypes(MEMBER(schemas, "Dtype"), "enum", OPS_ALL_DTYPES);
     cJSON *codes = cJSON_AddArrayToObject(MEMBER(schemas, "Problem", "properties", "code"), "enum");
     for (int kind = 0; kind < API_PROBLEM_COUNT; kind++)
-        api_json_add_text(codes, NULL, api_problem_types[kind].code);
+        api_json_add_text(codes, nullptr, api_problem_types[kind].code);
     cJSON *names = cJSON_AddArrayToObject(MEMBER(schemas, "OpName"), "enum");
     for (int i = 0; i < ops_count(); i++)
-        api_json_add_text(names, NULL, ops_at(i)->name);
+        api_json_add_text(names, nullptr, ops_at(i)->name);
 }
 
 bool api_openapi(api_exchange *exchange)
 {
-    api_json_source source = {.text = openapi_base(), .what = "openapi.json"};
+    api_json_source source = {.text = {(const char *)base, sizeof base}, .what = "openapi.json"};
     cJSON *document = api_json_parse(&source, exchange->arena, &exchange->problem);
     if (!document)
         return false;

@@ -41,7 +41,7 @@ static void add_reals(cJSON *parent, const char *key, ops_reals reals)
 {
     cJSON *array = cJSON_AddArrayToObject(parent, key);
     for (int i = 0; i < reals.count; i++)
-        api_json_add_double(array, NULL, reals.at[i]);
+        api_json_add_double(array, nullptr, reals.at[i]);
 }
 
 void api_add_param(cJSON *parent, const char *key, const ops_arg *arg, const ops_value *value)
@@ -84,7 +84,7 @@ void api_add_words(cJSON *parent, const char *key, const char *const *words)
 {
     cJSON *array = cJSON_AddArrayToObject(parent, key);
     for (; *words; words++)
-        api_json_add_text(array, NULL, *words);
+        api_json_add_text(array, nullptr, *words);
 }
 
 void api_add_dtypes(cJSON *parent, const char *key, ops_dtype_set dtypes)
@@ -92,7 +92,7 @@ void api_add_dtypes(cJSON *parent, const char *key, ops_dtype_set dtypes)
     cJSON *array = cJSON_AddArrayToObject(parent, key);
     for (int dtype = 0; dtype < OPS_DTYPE_COUNT; dtype++) {
         if (ops_dtype_in((ops_dtype)dtype, dtypes))
-            api_json_add_text(array, NULL, ops_dtype_name((ops_dtype)dtype));
+            api_json_add_text(array, nullptr, ops_dtype_name((ops_dtype)dtype));
     }
 }
 
@@ -102,7 +102,7 @@ bool api_add_example(api_exchange *exchange, cJSON *parent, const ops_op *op)
     api_json_source source = {.text = {op->example, strlen(op->example)}, .what = op->name};
     cJSON *example = api_json_parse(&source, exchange->arena, &exchange->problem);
     cJSON_AddItemToObjectCS(parent, "example", example);
-    return example != NULL;
+    return example != nullptr;
 }
 
 static void describe_arg(cJSON *object, const ops_arg *arg)
@@ -124,7 +124,7 @@ static bool describe_op(api_exchange *exchange, cJSON *object, const ops_op *op)
     api_json_add_text(object, "summary", op->summary);
     cJSON *args = cJSON_AddArrayToObject(object, "args");
     for (const ops_arg *arg = op->args; arg->name; arg++)
-        describe_arg(api_json_add_object(args, NULL), arg);
+        describe_arg(api_json_add_object(args, nullptr), arg);
     api_add_words(object, "outputs", op->outputs);
     cJSON_AddBoolToObject(object, "outputs_are_list", op->outputs_are_list);
     return api_add_example(exchange, object, op);
@@ -135,7 +135,7 @@ bool api_list_ops(api_exchange *exchange)
     cJSON *reply = cJSON_CreateObject();
     cJSON *ops = cJSON_AddArrayToObject(reply, "ops");
     for (int i = 0; i < ops_count(); i++) {
-        if (!describe_op(exchange, api_json_add_object(ops, NULL), ops_at(i)))
+        if (!describe_op(exchange, api_json_add_object(ops, nullptr), ops_at(i)))
             return false;
     }
     return api_reply_json(exchange, reply);

@@ -5,7 +5,7 @@
 #include "api/json/envelope.h"
 #include "api/number/lists.h"
 
-static _Thread_local ops_arena *current_arena;
+static thread_local ops_arena *current_arena;
 
 static void *allocate(size_t size)
 {
@@ -19,7 +19,7 @@ static void release(void *memory)
 }
 
 /* The hooks are global, so they are set before any thread starts. */
-__attribute__((constructor)) static void install_hooks(void)
+[[gnu::constructor]] static void install_hooks(void)
 {
     cJSON_InitHooks(&(cJSON_Hooks){allocate, release});
 }
@@ -36,7 +36,7 @@ static cJSON *add(cJSON *parent, const char *key, cJSON *node)
     if (key ? cJSON_AddItemToObject(parent, key, node) : cJSON_AddItemToArray(parent, node))
         return node;
     cJSON_Delete(node);
-    return NULL;
+    return nullptr;
 }
 
 cJSON *api_json_add_object(cJSON *parent, const char *key)
@@ -63,9 +63,9 @@ static cJSON *add_sizes(cJSON *parent, const char *key, const int64_t *values, i
 {
     cJSON *array = add(parent, key, cJSON_CreateArray());
     for (int i = 0; i < count; i++, unknown >>= 1)
-        if (!(unknown & 1 ? add(array, NULL, cJSON_CreateNull())
-                          : api_json_add_int64(array, NULL, values[i])))
-            return NULL;
+        if (!(unknown & 1 ? add(array, nullptr, cJSON_CreateNull())
+                          : api_json_add_int64(array, nullptr, values[i])))
+            return nullptr;
     return array;
 }
 
@@ -88,12 +88,12 @@ cJSON *api_json_add_text(cJSON *parent, const char *key, const char *text)
 api_bytes api_json_print(const cJSON *node, ops_arena *arena)
 {
     if (!node || arena->error.status != OPS_OK)
-        return (api_bytes){0};
+        return (api_bytes){};
     ops_arena *previous = api_json_use_arena(arena);
     char *text = cJSON_PrintBuffered(node, 256, false);
     api_json_use_arena(previous);
     if (!text)
-        return (api_bytes){0};
+        return (api_bytes){};
     api_mend_utf8(text);
     return (api_bytes){text, strlen(text)};
 }

@@ -34,6 +34,6 @@ api_data_outcome api_read_data(api_data_job *job);
 
 /* Explains an outcome, for a tensor called `name` whose data lies at `pointer`. `is_bare`: the
  * array is only a wrapping, round one element. Returns false. */
-__attribute__((cold)) bool api_fail_data(const api_data_job *job, api_data_outcome outcome,
-                                         const char *name, const char *pointer, bool is_bare,
-                                         api_problem *problem);
+[[gnu::cold]] bool api_fail_data(const api_data_job *job, api_data_outcome outcome,
+                                 const char *name, const char *pointer, bool is_bare,
+                                 api_problem *problem);

@@ -88,7 +88,7 @@ bool api_fail_data(const api_data_job *job, api_data_outcome outcome, const char
                    const char *pointer, bool is_bare, api_problem *problem)
 {
     if (outcome == API_DATA_LATE)
-        return api_fail(problem, API_TIMEOUT, NULL,
+        return api_fail(problem, API_TIMEOUT, nullptr,
                         "the deadline passed while data was being read");
     if (!api_check_lifted_syntax(job->array, problem))
         return false;

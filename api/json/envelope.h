@@ -16,7 +16,7 @@ enum {
     API_MAX_JSON_DEPTH = 64,
 };
 
-/* Where cJSON_Create* and cJSON_Add* take memory on this thread; NULL for malloc. Returns the
+/* Where cJSON_Create* and cJSON_Add* take memory on this thread; nullptr for malloc. Returns the
  * arena that was in use. */
 ops_arena *api_json_use_arena(ops_arena *arena);
 
@@ -24,19 +24,19 @@ ops_arena *api_json_use_arena(ops_arena *arena);
 
 typedef struct {
     api_bytes text;   /* needs no NUL; a byte order mark is skipped */
-    const char *what; /* for messages; NULL for "the body" */
+    const char *what; /* for messages; nullptr for "the body" */
     size_t limit;     /* 0 for API_MAX_ENVELOPE */
     /* Leaves the arrays at inputs.*, inputs.*.data and inputs[].data as text for json/tensor.h.
      * The text must then outlive the tree, with API_BODY_PADDING readable bytes after it. */
     bool lift_data;
 } api_json_source;
 
-/* NULL on bad syntax or UTF-8, a key repeated in any object, or a limit. */
+/* nullptr on bad syntax or UTF-8, a key repeated in any object, or a limit. */
 cJSON *api_json_parse(const api_json_source *source, ops_arena *arena, api_problem *problem);
 
-/* ---- Reading. Each takes NULL for a node. ---- */
+/* ---- Reading. Each takes nullptr for a node. ---- */
 
-/* A member, by its exact name; NULL if it is absent or null, or `object` is no object. */
+/* A member, by its exact name; nullptr if it is absent or null, or `object` is no object. */
 const cJSON *api_json_get(const cJSON *object, const char *key);
 
 bool api_json_is_number(const cJSON *node);
@@ -54,14 +54,14 @@ bool api_json_scalar(const cJSON *node, ops_scalar *value);
 api_pointer api_json_describe(const cJSON *node);
 
 /* Fails unless `object`, which lies at `pointer`, is an object with no key outside `known`, which
- * ends in NULL. */
+ * ends in nullptr. */
 bool api_json_check_keys(const cJSON *object, const char *const *known, const char *pointer,
                          api_problem *problem);
 
 /* ---- Writing ---- */
 
-/* Each adds to an object, or with a NULL `key` to an array, and returns the new node. They return
- * NULL if memory ran out or `parent` is NULL, as cJSON_Add*ToObject do. */
+/* Each adds to an object, or with a nullptr `key` to an array, and returns the new node. They
+ * return nullptr if memory ran out or `parent` is nullptr, as cJSON_Add*ToObject do. */
 cJSON *api_json_add_object(cJSON *parent, const char *key);
 cJSON *api_json_add_int64(cJSON *parent, const char *key, int64_t value);
 cJSON *api_json_add_double(cJSON *parent, const char *key, double value); /* NaN goes in quotes */
@@ -71,8 +71,8 @@ cJSON *api_json_add_text(cJSON *parent, const char *key, const char *text);
 cJSON *api_json_add_shape(cJSON *parent, const char *key, const ops_tensor *tensor,
                           uint32_t unknown_dims);
 
-/* Compact, valid UTF-8 with a NUL after it. `data` is NULL if `node` is NULL or if the arena has
- * ever failed, so a tree may be built without checking each step. */
+/* Compact, valid UTF-8 with a NUL after it. `data` is nullptr if `node` is nullptr or if the arena
+ * has ever failed, so a tree may be built without checking each step. */
 api_bytes api_json_print(const cJSON *node, ops_arena *arena);
 
 /* Makes the tree a 200 reply, or reports that memory ran out as api_json_print does. */

@@ -52,7 +52,8 @@ static bool decode(api_exchange *exchange, api_bytes padded_text, const char *wh
 bool api_decode_json(api_exchange *exchange)
 {
     exchange->call->encoder = &api_json_encoder;
-    return decode(exchange, (api_bytes){exchange->request.body, exchange->request.body_size}, NULL);
+    return decode(exchange, (api_bytes){exchange->request.body, exchange->request.body_size},
+                  nullptr);
 }
 
 bool api_decode_json_rest(api_exchange *exchange, api_bytes text, const char *what)

@@ -20,7 +20,7 @@ enum { API_JSON_LIFTED = 1 << 12 };
 
 static inline const api_lifted *api_json_lifted(const cJSON *node)
 {
-    return node && node->type == API_JSON_LIFTED ? (const void *)node->valuestring : NULL;
+    return node && node->type == API_JSON_LIFTED ? (const void *)node->valuestring : nullptr;
 }
 
 /* Fails with the array's first syntax error, if it has one. */

@@ -12,7 +12,7 @@ enum { NODE_CHARGE = 8, FEW_KEYS = 8 };
 typedef struct {
     api_json_text text;
     const char *at;
-    ops_arena *arena; /* NULL to check the syntax and build nothing */
+    ops_arena *arena; /* nullptr to check the syntax and build nothing */
     api_problem *problem;
     size_t limit, charged;
 } parser;
@@ -22,7 +22,7 @@ typedef enum { OTHER, REQUEST, INPUTS, INPUT, DATA } role;
 
 typedef struct place {
     const struct place *parent;
-    const char *key; /* NULL in an array */
+    const char *key; /* nullptr in an array */
     int64_t index;
     int depth;
     role role;
@@ -55,7 +55,7 @@ static void *allocate(parser *self, size_t size)
 {
     void *memory = ops_arena_alloc(self->arena, size);
     if (!memory)
-        api_fail_with(self->problem, &self->arena->error, NULL);
+        api_fail_with(self->problem, &self->arena->error, nullptr);
     return memory;
 }
 
@@ -213,10 +213,10 @@ static bool check_keys_differ(parser *self, const place *here, const cJSON *obje
 /* As cJSON links them: the first child's `prev` is the last. */
 static cJSON *append_child(parser *self, const place *here, cJSON *parent)
 {
-    cJSON *child = charge(self, NODE_CHARGE, here) ? allocate(self, sizeof *child) : NULL;
+    cJSON *child = charge(self, NODE_CHARGE, here) ? allocate(self, sizeof *child) : nullptr;
     if (!child)
-        return NULL;
-    *child = (cJSON){0};
+        return nullptr;
+    *child = (cJSON){};
     if (parent->child) {
         child->prev = parent->child->prev;
         child->prev->next = child;
@@ -231,7 +231,7 @@ static bool parse_value(parser *self, const place *here, cJSON *node);
 
 static bool parse_child(parser *self, const place *here, cJSON *parent, int64_t index)
 {
-    cJSON unkept = {0};
+    cJSON unkept = {};
     cJSON *child = self->arena ? append_child(self, here, parent) : &unkept;
     if (!child)
         return false;
@@ -269,7 +269,7 @@ static bool parse_container(parser *self, const place *here, cJSON *node)
 
 static bool lift_array(parser *self, const place *here, cJSON *node)
 {
-    api_lifted *array = charge(self, sizeof *array, here) ? allocate(self, sizeof *array) : NULL;
+    api_lifted *array = charge(self, sizeof *array, here) ? allocate(self, sizeof *array) : nullptr;
     if (!array)
         return false;
     array->begin = self->at;
@@ -308,7 +308,7 @@ static bool parse_value(parser *self, const place *here, cJSON *node)
 
 static bool parse_all(parser *self, role outermost, cJSON *root)
 {
-    *root = (cJSON){0};
+    *root = (cJSON){};
     if (!parse_value(self, &(place){.role = outermost}, root))
         return false;
     peek(self);
@@ -346,5 +346,5 @@ cJSON *api_json_parse(const api_json_source *source, ops_arena *arena, api_probl
     /* The first error may lie in an array that was passed over. */
     if (source->lift_data && problem->kind == API_INVALID_JSON)
         check_syntax(self.text, begin, problem);
-    return NULL;
+    return nullptr;
 }

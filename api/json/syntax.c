@@ -83,13 +83,13 @@ bool api_fail_syntax(const api_json_text *text, const char *at, const char *expe
                      api_problem *problem)
 {
     if (text->begin == text->end)
-        return api_fail(problem, API_INVALID_JSON, NULL, "%s is empty, but it must be JSON",
+        return api_fail(problem, API_INVALID_JSON, nullptr, "%s is empty, but it must be JSON",
                         text->what);
     size_t line = 1;
     const char *line_start = text->begin;
     for (const char *end; (end = memchr(line_start, '\n', (size_t)(at - line_start))); line++)
         line_start = end + 1;
-    return api_fail(problem, API_INVALID_JSON, NULL,
+    return api_fail(problem, API_INVALID_JSON, nullptr,
                     "%s is not valid JSON at line %zu, column %td: expected %s, found %s%s",
                     text->what, line, at - line_start + 1, expected,
                     describe_found(at, text->end).text, likely_cause(text, at));

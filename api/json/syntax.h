@@ -9,5 +9,5 @@ typedef struct {
 } api_json_text;
 
 /* Gives the line and column of `at`, what was `expected` there, and the likely cause. */
-__attribute__((cold)) bool api_fail_syntax(const api_json_text *text, const char *at,
-                                           const char *expected, api_problem *problem);
+[[gnu::cold]] bool api_fail_syntax(const api_json_text *text, const char *at, const char *expected,
+                                   api_problem *problem);

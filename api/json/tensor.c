@@ -13,7 +13,7 @@
 
 typedef struct {
     const api_tensor_reader *reader;
-    const char *data_key; /* "data", or NULL if the tensor is its own data */
+    const char *data_key; /* "data", or nullptr if the tensor is its own data */
     bool is_bare;         /* the data is one element, with no brackets */
     size_t capacity;      /* of the job's `values` */
     api_data_job job;
@@ -33,7 +33,7 @@ static api_pointer pointer_of(const api_tensor_reader *reader, const char *key)
 
 static bool fail_memory(const api_tensor_reader *reader)
 {
-    api_fail_with(reader->problem, &reader->arena->error, NULL);
+    api_fail_with(reader->problem, &reader->arena->error, nullptr);
     return false;
 }
 
@@ -46,7 +46,7 @@ static const api_lifted *lift_node(const api_tensor_reader *reader, const cJSON 
     char *text = ops_arena_zeroed(reader->arena, printed.size + 2 + API_BODY_PADDING, 1);
     api_lifted *array = ops_arena_alloc(reader->arena, sizeof *array);
     if (!printed.data || !text || !array)
-        return NULL;
+        return nullptr;
     int length = sprintf(text, cJSON_IsArray(data) ? "%s" : "[%s]", printed.data);
     *array = (api_lifted){.begin = text, .origin = text, .what = "the data"};
     OPS_PICK_LOOPS(api_lifting)->outline(array, text + length);
@@ -61,10 +61,10 @@ static bool begin_reading(reading *self, const api_tensor_reader *reader, const 
     self->data_key = data_key;
     self->is_bare = !array && !cJSON_IsArray(data);
     self->capacity = 0;
-    self->job.values = NULL;
+    self->job.values = nullptr;
     self->job.deadline = reader->deadline;
     if (!data) {
-        api_fail(reader->problem, API_INVALID_REQUEST, pointer_of(reader, NULL).text,
+        api_fail(reader->problem, API_INVALID_REQUEST, pointer_of(reader, nullptr).text,
                  "%.100s has no \"data\"", reader->name);
         return false;
     }
@@ -240,14 +240,14 @@ bool api_json_read_data(const api_tensor_reader *reader, const cJSON *data, ops_
 
 static bool read_object(const api_tensor_reader *reader, const cJSON *node, ops_tensor *tensor)
 {
-    static const char *const keys[] = {"dtype", "shape", "data", NULL};
+    static const char *const keys[] = {"dtype", "shape", "data", nullptr};
     const cJSON *dtype = api_json_get(node, "dtype"), *shape = api_json_get(node, "shape");
     const cJSON *data = api_json_get(node, "data");
     tensor->dtype = reader->is_declared ? reader->declared : first_allowed(reader);
     if (!api_json_check_keys(node, keys, "", reader->problem) ||
         (dtype && !api_json_read_dtype(dtype, "/dtype", &tensor->dtype, reader->problem)) ||
         (shape && !api_json_read_shape(shape, "/shape", tensor, reader->problem)))
-        return api_place_problem(reader->problem, pointer_of(reader, NULL).text);
+        return api_place_problem(reader->problem, pointer_of(reader, nullptr).text);
     if (shape && !data && reader->data_optional)
         return check_size(reader, tensor);
 
@@ -260,7 +260,7 @@ static bool read_object(const api_tensor_reader *reader, const cJSON *node, ops_
 static bool read_bare(const api_tensor_reader *reader, const cJSON *node, ops_tensor *tensor)
 {
     reading self;
-    return begin_reading(&self, reader, node, NULL) &&
+    return begin_reading(&self, reader, node, nullptr) &&
            (reader->is_declared ? read_as(&self, reader->declared) : read_inferring(&self)) &&
            finish_reading(&self, false, tensor);
 }
@@ -284,7 +284,7 @@ static bool read_scalar(const api_tensor_reader *reader, const cJSON *node, ops_
         return fail_memory(reader);
     if (!api_json_scalar(node, scalar))
         return api_fail(
-            reader->problem, API_INVALID_VALUE, pointer_of(reader, NULL).text,
+            reader->problem, API_INVALID_VALUE, pointer_of(reader, nullptr).text,
             "%.100s is %s, but a scalar is a boolean, an int64 or a float64; for another "
             "dtype, write {\"dtype\": ..., \"data\": ...}",
             reader->name, api_json_describe(node).text);
@@ -295,7 +295,7 @@ static bool read_scalar(const api_tensor_reader *reader, const cJSON *node, ops_
 
 bool api_json_read_tensor(const api_tensor_reader *reader, const cJSON *node, ops_tensor *tensor)
 {
-    *tensor = (ops_tensor){0};
+    *tensor = (ops_tensor){};
     if (cJSON_IsObject(node))
         return read_object(reader, node, tensor);
     if (reader->takes_scalar && !api_json_lifted(node) && !cJSON_IsArray(node))

@@ -16,7 +16,7 @@ bool api_json_read_shape(const cJSON *node, const char *pointer, ops_tensor *ten
 
 typedef struct {
     const char *name; /* for messages */
-    /* Where the tensor lies; NULL for /inputs/`name`. */
+    /* Where the tensor lies; nullptr for /inputs/`name`. */
     const char *pointer;
     ops_arena *arena;
     api_problem *problem;
@@ -29,7 +29,7 @@ typedef struct {
     ops_dtype declared;
     ops_dtype_set allowed;
     bool takes_scalar;  /* a bare number or boolean is a Python scalar (`is_scalar`) */
-    bool data_optional; /* a shape is enough, which leaves the tensor's `data` NULL */
+    bool data_optional; /* a shape is enough, which leaves the tensor's `data` nullptr */
 } api_tensor_reader;
 
 /* Reads a tensor in any JSON form into a row-major one in the arena. */

@@ -42,13 +42,13 @@ static char *write_utf8(char *to, uint32_t character)
 static const char *scan_code_unit(const char *at, const char *end, uint32_t *unit)
 {
     if (end - at < 6 || at[0] != '\\' || at[1] != 'u')
-        return NULL;
+        return nullptr;
     *unit = 0;
     for (int i = 2; i < 6; i++) {
         unsigned digit = (unsigned)(at[i] - '0');
         unsigned letter = (unsigned)((at[i] | 0x20) - 'a');
         if (digit >= 10 && letter >= 6)
-            return NULL;
+            return nullptr;
         *unit = *unit << 4 | (digit < 10 ? digit : letter + 10);
     }
     return at + 6;
@@ -56,7 +56,7 @@ static const char *scan_code_unit(const char *at, const char *end, uint32_t *uni
 
 const char *api_scan_escape(const char *at, const char *end, uint32_t *character)
 {
-    const char *letter = end - at > 1 && at[1] ? strchr(escape_letters, at[1]) : NULL;
+    const char *letter = end - at > 1 && at[1] ? strchr(escape_letters, at[1]) : nullptr;
     if (letter) {
         *character = (uint32_t)escaped_bytes[letter - escape_letters];
         return at + 2;
@@ -67,7 +67,7 @@ const char *api_scan_escape(const char *at, const char *end, uint32_t *character
     uint32_t low;
     at = scan_code_unit(at, end, &low);
     if (!at || *character >= 0xDC00 || low < 0xDC00 || low > 0xDFFF)
-        return NULL;
+        return nullptr;
     *character = 0x10000 + ((*character & 0x3FF) << 10 | (low & 0x3FF));
     return at;
 }

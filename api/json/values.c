@@ -10,11 +10,11 @@
 const cJSON *api_json_get(const cJSON *object, const char *key)
 {
     if (!cJSON_IsObject(object))
-        return NULL;
+        return nullptr;
     for (const cJSON *member = object->child; member; member = member->next)
         if (member->string[0] == key[0] && strcmp(member->string, key) == 0)
-            return member->type == cJSON_NULL ? NULL : member;
-    return NULL;
+            return member->type == cJSON_NULL ? nullptr : member;
+    return nullptr;
 }
 
 bool api_json_is_number(const cJSON *node)

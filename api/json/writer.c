@@ -98,7 +98,7 @@ static void check_deadline(api_writer *writer)
 {
     ops_error error;
     if (!ops_check_deadline(writer->exchange->deadline, &error))
-        writer->failed = !api_fail_with(&writer->exchange->problem, &error, NULL);
+        writer->failed = !api_fail_with(&writer->exchange->problem, &error, nullptr);
 }
 
 static void write_array(api_writer *writer, const char *values, ops_dtype dtype, int64_t count)

@@ -29,7 +29,7 @@ bool api_fail_unknown_model(api_exchange *exchange)
     const char *name = exchange->request.name;
     model_hint search = {{.word = name}, {"; GET /models lists them"}};
     api_visit_models(exchange->service->models, offer_model, &search);
-    return api_fail(&exchange->problem, API_UNKNOWN_MODEL, NULL, "no model \"%.100s\"%s", name,
+    return api_fail(&exchange->problem, API_UNKNOWN_MODEL, nullptr, "no model \"%.100s\"%s", name,
                     exchange->service->models ? search.text.text
                                               : "; the server was started without --models");
 }

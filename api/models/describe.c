@@ -19,9 +19,9 @@ static void describe_tensors(cJSON *parent, const api_model_tensor *tensors, int
         cJSON *shape = cJSON_AddArrayToObject(node, "shape");
         for (int dim = 0; dim < tensor->rank; dim++) {
             if (tensor->dims[dim])
-                api_json_add_text(shape, NULL, tensor->dims[dim]);
+                api_json_add_text(shape, nullptr, tensor->dims[dim]);
             else if (tensor->shape[dim] >= 0)
-                api_json_add_int64(shape, NULL, tensor->shape[dim]);
+                api_json_add_int64(shape, nullptr, tensor->shape[dim]);
             else
                 cJSON_AddItemToArray(shape, cJSON_CreateNull());
         }
@@ -81,7 +81,7 @@ static void add_example(cJSON *reply, const api_model *model)
         api_json_add_shape(node, "shape", &input, 0);
         cJSON *data = cJSON_AddArrayToObject(node, "data");
         for (int64_t left = ops_element_count(&input); left > 0; left--)
-            api_json_add_int64(data, NULL, 1);
+            api_json_add_int64(data, nullptr, 1);
     }
 }
 

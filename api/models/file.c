@@ -33,7 +33,7 @@ bool api_model_is_current(const api_model *model, const char *path)
 
 static bool fail_reading(api_problem *problem, const char *why)
 {
-    return api_fail(problem, API_INVALID_BODY, NULL, "it cannot be read: %s", why);
+    return api_fail(problem, API_INVALID_BODY, nullptr, "it cannot be read: %s", why);
 }
 
 static bool read_all(api_model *model, int file, api_bytes *bytes, api_problem *problem)
@@ -42,12 +42,12 @@ static bool read_all(api_model *model, int file, api_bytes *bytes, api_problem *
         return fail_reading(problem, strerror(errno));
     if (!S_ISREG(model->stamp.st_mode))
         return fail_reading(problem, "it is not a plain file");
-    model->stamp_is_telling = time(NULL) > model->stamp.st_ctime + STAMP_RESOLUTION;
+    model->stamp_is_telling = time(nullptr) > model->stamp.st_ctime + STAMP_RESOLUTION;
 
     size_t size = (size_t)model->stamp.st_size, done = 0;
     char *data = ops_arena_alloc(&model->arena, OPS_ALIGNMENT + size + API_BODY_PADDING);
     if (!data)
-        return api_fail_with(problem, &model->arena.error, NULL);
+        return api_fail_with(problem, &model->arena.error, nullptr);
     /* Placed so that the first tensor, which follows the header, starts a cache line. */
     uint64_t header_size;
     if (pread(file, &header_size, sizeof header_size, 0) == sizeof header_size)
@@ -80,7 +80,7 @@ static bool read_json(api_model *model, const api_safetensors *file, api_problem
 {
     api_json_source source = {api_find_metadata(file, GRAPH_KEY), GRAPH_KEY, MAX_GRAPH_BYTES};
     if (!source.text.data)
-        return api_fail(problem, API_INVALID_GRAPH, NULL,
+        return api_fail(problem, API_INVALID_GRAPH, nullptr,
                         "it has weights but no \"" GRAPH_KEY "\" in its metadata; make a model "
                         "file with opserve.export");
     const cJSON *json = model->source.json = api_json_parse(&source, &model->arena, problem);
@@ -92,7 +92,7 @@ static bool read_json(api_model *model, const api_safetensors *file, api_problem
                         "its version is %s, but this server reads version %d",
                         api_json_describe(api_json_get(json, "version")).text, FORMAT_VERSION);
     static const char *const keys[] = {"version", "inputs",  "dims", "requires",
-                                       "nodes",   "outputs", NULL};
+                                       "nodes",   "outputs", nullptr};
     return api_json_check_keys(json, keys, "", problem);
 }
 
@@ -103,7 +103,7 @@ static bool list_slots(api_model *model, const api_safetensors *file, api_proble
     model->source.slot_count = signature->input_count + file->tensor_count;
     ops_slot *slot = ops_arena_new(&model->arena, ops_slot, model->source.slot_count);
     if (!slot)
-        return api_fail_with(problem, &model->arena.error, NULL);
+        return api_fail_with(problem, &model->arena.error, nullptr);
     model->source.slots = slot;
     for (int i = 0; i < signature->input_count; i++)
         *slot++ = (ops_slot){signature->inputs[i].name, OPS_SLOT_INPUT};
@@ -118,8 +118,8 @@ static bool read_model(api_model *model, const char *path, const char *name, api
 {
     model->signature.name = ops_arena_text(&model->arena, name, strlen(name));
     if (!model->signature.name)
-        return api_fail_with(problem, &model->arena.error, NULL);
-    api_bytes bytes = {0};
+        return api_fail_with(problem, &model->arena.error, nullptr);
+    api_bytes bytes = {};
     api_safetensors file;
     return read_bytes(model, path, &bytes, problem) &&
            api_read_safetensors(&file, bytes, &model->arena, problem) &&
@@ -133,7 +133,7 @@ api_model *api_read_model(const char *path, const char *name, ops_memory *memory
     api_model *model = malloc(sizeof *model);
     if (!model) {
         fail_reading(problem, strerror(ENOMEM));
-        return NULL;
+        return nullptr;
     }
     *model = (api_model){.holders = 1,
                          .arena = {memory},
@@ -142,7 +142,7 @@ api_model *api_read_model(const char *path, const char *name, ops_memory *memory
     if (read_model(model, path, name, problem))
         return model;
     api_release_model(model);
-    return NULL;
+    return nullptr;
 }
 
 void api_release_model(api_model *model)

@@ -62,12 +62,12 @@ static int compare_models(const void *a, const void *b)
 api_model *api_hold_model(api_models *models, const char *name)
 {
     if (!models)
-        return NULL;
+        return nullptr;
     pthread_mutex_lock(&models->lock);
     model_list list = models->list;
     api_model **found =
-        list.count ? bsearch(name, list.at, list.count, sizeof *list.at, compare_name) : NULL;
-    api_model *model = found ? *found : NULL;
+        list.count ? bsearch(name, list.at, list.count, sizeof *list.at, compare_name) : nullptr;
+    api_model *model = found ? *found : nullptr;
     if (model)
         model->holders++;
     pthread_mutex_unlock(&models->lock);
@@ -96,7 +96,7 @@ static int is_model_file(const struct dirent *entry)
            strcmp(entry->d_name + length - strlen(SUFFIX), SUFFIX) == 0;
 }
 
-/* The model that is to go by this file's name, or NULL. */
+/* The model that is to go by this file's name, or nullptr. */
 static api_model *load_file(api_models *models, const char *file, api_model_report *report,
                             void *context)
 {
@@ -111,7 +111,7 @@ static api_model *load_file(api_models *models, const char *file, api_model_repo
     api_model *model = api_read_model(path, name, models->memory, &problem);
     if (model) {
         api_release_model(earlier);
-        report(context, path, NULL);
+        report(context, path, nullptr);
         return model;
     }
     char text[sizeof problem + 64];
@@ -134,12 +134,12 @@ static void replace_list(api_models *models, model_list list)
 bool api_models_load(api_models *models, api_model_report *report, void *context)
 {
     pthread_mutex_lock(&models->loading);
-    struct dirent **files = NULL;
+    struct dirent **files = nullptr;
     int count = scandir(models->folder, &files, is_model_file, alphasort);
-    model_list list = {count < 0 ? NULL : calloc((size_t)count + 1, sizeof *list.at)};
+    model_list list = {count < 0 ? nullptr : calloc((size_t)count + 1, sizeof *list.at)};
     int failure = errno;
     for (int i = 0; i < count; i++) {
-        api_model *model = list.at ? load_file(models, files[i]->d_name, report, context) : NULL;
+        api_model *model = list.at ? load_file(models, files[i]->d_name, report, context) : nullptr;
         if (model)
             list.at[list.count++] = model;
         free(files[i]);

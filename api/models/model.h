@@ -67,8 +67,8 @@ ops_tensor api_model_input(const api_model_signature *signature, int index, cons
 /* A plan for one size of each of the signature's dims, which the caller holds. */
 api_model_plan *api_new_model_plan(api_model *model, const int64_t *sizes, api_problem *problem);
 api_model_plan *api_cached_model_plan(api_model *model, const int64_t *sizes, api_problem *problem);
-void api_release_model_plan(api_model_plan *plan); /* NULL is fine */
+void api_release_model_plan(api_model_plan *plan); /* nullptr is fine */
 void api_drop_model_plans(api_model *model);
 
-/* NULL if memory is too short for it just now. */
+/* nullptr if memory is too short for it just now. */
 const ops_optimized *api_optimized_model_plan(api_model_plan *plan);

@@ -9,11 +9,11 @@ typedef struct api_model api_model;
 
 /* ---- For the server ---- */
 
-/* Hears what became of each file that is new or changed. `problem` is NULL if it loaded. */
+/* Hears what became of each file that is new or changed. `problem` is nullptr if it loaded. */
 typedef void api_model_report(void *context, const char *path, const char *problem);
 
-/* An empty set for `folder`, or NULL if malloc fails. Weights, packed weights and cached plans all
- * come from `memory`, for as long as they are in use. */
+/* An empty set for `folder`, or nullptr if malloc fails. Weights, packed weights and cached plans
+ * all come from `memory`, for as long as they are in use. */
 api_models *api_models_new(const char *folder, ops_memory *memory);
 
 /* Makes the set match the folder, at start-up and on SIGHUP; it takes as long as reading the files
@@ -22,7 +22,7 @@ api_models *api_models_new(const char *folder, ops_memory *memory);
  * was, if the folder cannot be listed. */
 bool api_models_load(api_models *models, api_model_report *report, void *context);
 
-/* Once no request is left. NULL is fine. */
+/* Once no request is left. nullptr is fine. */
 void api_models_free(api_models *models);
 
 /* ---- What a model takes and gives ---- */
@@ -39,7 +39,7 @@ typedef struct {
     ops_dtype dtype;
     int rank;                       /* -1, and no dtype, for an output that depends on data */
     int64_t shape[OPS_MAX_RANK];    /* -1 where the size is not fixed */
-    const char *dims[OPS_MAX_RANK]; /* there, the free dimension that it equals, or NULL */
+    const char *dims[OPS_MAX_RANK]; /* there, the free dimension that it equals, or nullptr */
 } api_model_tensor;
 
 typedef struct {
@@ -53,9 +53,9 @@ typedef struct {
 /* Valid while the model is held. */
 const api_model_signature *api_model_signature_of(const api_model *model);
 
-/* Holds the model of this name, or returns NULL. `models` may be NULL. */
+/* Holds the model of this name, or returns nullptr. `models` may be nullptr. */
 api_model *api_hold_model(api_models *models, const char *name);
-void api_release_model(api_model *model); /* NULL is fine */
+void api_release_model(api_model *model); /* nullptr is fine */
 
 /* Calls `visit` for each model, in order of name. Stops, and is false, when that is false. */
 typedef bool api_model_visitor(void *context, const api_model_signature *signature);

@@ -43,7 +43,7 @@ static bool check_conditions(const api_scope *scope)
         for (int i = 0; i < source->dim_count; i++)
             snprintf(sizes + strlen(sizes), sizeof sizes - strlen(sizes), "%s%s is %" PRId64,
                      i ? ", " : "", source->dims[i].name, source->dims[i].size);
-        return api_fail(scope->problem, API_INVALID_SHAPE, NULL,
+        return api_fail(scope->problem, API_INVALID_SHAPE, nullptr,
                         "the model needs %.400s, but here %s", condition->string, sizes);
     }
     return true;
@@ -68,7 +68,7 @@ static bool read_graph(api_model_plan *plan, api_problem *problem)
         *input = api_model_input(signature, i, plan->sizes);
         ops_error error;
         if (!ops_check_shape(input->dtype, input->rank, input->shape, slot->name, &error))
-            return api_fail_with(problem, &error, NULL);
+            return api_fail_with(problem, &error, nullptr);
         ops_set_row_major(input);
     }
     return true;
@@ -81,10 +81,10 @@ static bool make_plan(api_model_plan *plan, api_problem *problem)
         return false;
     if (ops_plan_graph(&plan->plain, &plan->graph, &plan->arena, &error))
         return true;
-    api_fail_with(problem, &error, NULL);
+    api_fail_with(problem, &error, nullptr);
     if (error.node < 0)
         return false;
-    return api_fail(problem, problem->kind, NULL, "in the model, node %d (%s): %s", error.node,
+    return api_fail(problem, problem->kind, nullptr, "in the model, node %d (%s): %s", error.node,
                     plan->graph.nodes[error.node].op->name, error.detail);
 }
 
@@ -92,8 +92,8 @@ api_model_plan *api_new_model_plan(api_model *model, const int64_t *sizes, api_p
 {
     api_model_plan *plan = malloc(sizeof *plan);
     if (!plan) {
-        api_fail(problem, API_BUSY, NULL, "there is no memory for a plan");
-        return NULL;
+        api_fail(problem, API_BUSY, nullptr, "there is no memory for a plan");
+        return nullptr;
     }
     *plan = (api_model_plan){
         .counted = {take_counted, give_counted},
@@ -107,7 +107,7 @@ api_model_plan *api_new_model_plan(api_model *model, const int64_t *sizes, api_p
     if (make_plan(plan, problem))
         return plan;
     api_release_model_plan(plan);
-    return NULL;
+    return nullptr;
 }
 
 void api_release_model_plan(api_model_plan *plan)
@@ -135,7 +135,7 @@ static void release_list(api_model_plan *plan)
 void api_drop_model_plans(api_model *model)
 {
     release_list(model->plans);
-    model->plans = NULL;
+    model->plans = nullptr;
 }
 
 /* Holds the plan for these sizes, and puts it first. If there is none, the cache takes `fresh`. */
@@ -171,15 +171,15 @@ static void trim(api_model *model)
             break;
     }
     api_model_plan *oldest = *link;
-    *link = NULL;
+    *link = nullptr;
     pthread_mutex_unlock(&model->lock);
     release_list(oldest);
 }
 
 api_model_plan *api_cached_model_plan(api_model *model, const int64_t *sizes, api_problem *problem)
 {
-    api_model_plan *plan = use(model, sizes, NULL);
-    api_model_plan *fresh = plan ? NULL : api_new_model_plan(model, sizes, problem);
+    api_model_plan *plan = use(model, sizes, nullptr);
+    api_model_plan *fresh = plan ? nullptr : api_new_model_plan(model, sizes, problem);
     if (fresh) {
         plan = use(model, sizes, fresh);
         if (plan != fresh)
@@ -204,5 +204,5 @@ const ops_optimized *api_optimized_model_plan(api_model_plan *plan)
     }
     pthread_mutex_unlock(&plan->lock);
     trim(plan->model);
-    return plan->is_optimized ? &plan->optimized : NULL;
+    return plan->is_optimized ? &plan->optimized : nullptr;
 }

@@ -63,7 +63,7 @@ static bool read_size(reader *state, const cJSON *size, const char *pointer,
 
 static bool read_input(reader *state, const cJSON *node, api_model_tensor *input)
 {
-    static const char *const keys[] = {"dtype", "shape", NULL};
+    static const char *const keys[] = {"dtype", "shape", nullptr};
     api_pointer at = api_pointer_to("/inputs", node->string);
     input->name = node->string;
     if (!api_json_check_keys(node, keys, at.text, state->problem) ||
@@ -87,7 +87,7 @@ static bool read_bound(const cJSON *range, const char *key, int64_t *bound)
 
 static bool read_range(reader *state, const cJSON *range)
 {
-    static const char *const keys[] = {"min", "max", "example", NULL};
+    static const char *const keys[] = {"min", "max", "example", nullptr};
     api_pointer at = api_pointer_to("/dims", range->string);
     int index = api_find_model_dim(state->signature, range->string);
     if (index < 0)
@@ -124,7 +124,7 @@ bool api_read_model_inputs(api_model *model, api_problem *problem)
     api_model_tensor *input =
         ops_arena_new(&model->arena, api_model_tensor, cJSON_GetArraySize(inputs));
     if (!input || !state.dims)
-        return api_fail_with(problem, &model->arena.error, NULL);
+        return api_fail_with(problem, &model->arena.error, nullptr);
 
     signature->inputs = input;
     signature->dims = state.dims;
@@ -228,16 +228,16 @@ static bool take_in(findings *found, const api_model_plan *plan)
 bool api_find_model_outputs(api_model *model, api_problem *problem)
 {
     api_model_signature *signature = &model->signature;
-    findings found = {0};
+    findings found = {};
     for (int trial = 0; trial < count_trials(signature); trial++) {
-        int64_t sizes[API_MAX_MODEL_DIMS];
+        int64_t sizes[API_MAX_MODEL_DIMS] = {};
         choose_sizes(signature, trial, sizes);
         api_problem later;
         api_model_plan *plan = api_new_model_plan(model, sizes, trial == 0 ? problem : &later);
         bool taken = !plan || take_in(&found, plan);
         api_release_model_plan(plan);
         if (!taken)
-            return api_fail_with(problem, &model->arena.error, NULL);
+            return api_fail_with(problem, &model->arena.error, nullptr);
     }
     for (int i = 0; found.outputs && i < signature->output_count; i++)
         name_sizes(&found.outputs[i], found.matches[i], signature);

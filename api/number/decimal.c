@@ -2,6 +2,7 @@
 
 #include <fenv.h>
 #include <math.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 #include "api/number/powers.h"
@@ -19,8 +20,7 @@ static const char *scan_digits(const char *at, const char *end, api_decimal *dec
         digits = digits * 100000000 + api_word_value(api_load_word(at));
     for (; at < end && api_is_digit(*at); at++) {
         uint64_t longer;
-        if (*dropped || __builtin_mul_overflow(digits, 10, &longer) ||
-            __builtin_add_overflow(longer, *at - '0', &longer)) {
+        if (*dropped || ckd_mul(&longer, digits, 10) || ckd_add(&longer, longer, *at - '0')) {
             ++*dropped;
             decimal->truncated |= *at != '0';
         } else {
@@ -41,7 +41,7 @@ static const char *scan_exponent(const char *at, const char *end, int64_t *expon
     for (; at < end && api_is_digit(*at); at++)
         value = value < beyond_any_text ? value * 10 + (*at - '0') : value;
     *exponent += negative ? -value : value;
-    return at > first ? at : NULL;
+    return at > first ? at : nullptr;
 }
 
 const char *api_scan_decimal(const char *at, const char *end, api_decimal *decimal)
@@ -52,12 +52,12 @@ const char *api_scan_decimal(const char *at, const char *end, api_decimal *decim
     int64_t dropped = 0;
     at = scan_digits(first, end, decimal, &dropped);
     if (at == first || (*first == '0' && at - first > 1))
-        return NULL;
+        return nullptr;
     if (at < end && *at == '.') {
         first = at + 1;
         at = scan_digits(first, end, decimal, &dropped);
         if (at == first)
-            return NULL;
+            return nullptr;
         decimal->exponent = first - at;
         decimal->is_plain = false;
     }
@@ -78,7 +78,7 @@ const char *api_scan_special(const char *at, const char *end, double *value)
     bool negative = at < end && *at == '-';
     at += negative;
     if (end - at < 8 || memcmp(at, "Infinity", 8) != 0)
-        return NULL;
+        return nullptr;
     *value = negative ? -INFINITY : INFINITY;
     return at + 8;
 }
@@ -116,8 +116,7 @@ static const float_format float_formats[OPS_DTYPE_COUNT] = {
 
 /* For the rare text that is too near the middle of two floats for 128 bits to decide. Every such
  * middle is a long double, so the text's two long double neighbours show the side. */
-__attribute__((cold)) static bool rounds_up_exactly(const api_decimal *decimal, uint64_t below,
-                                                    int step)
+[[gnu::cold]] static bool rounds_up_exactly(const api_decimal *decimal, uint64_t below, int step)
 {
     /* A short binary fraction, such as 128.5, is that near only by being the middle. */
     int64_t places = -decimal->exponent;
@@ -125,13 +124,13 @@ __attribute__((cold)) static bool rounds_up_exactly(const api_decimal *decimal, 
         decimal->digits % (api_powers.integers[places] >> places) == 0)
         return below % 2;
 
-    _Static_assert(__LDBL_MANT_DIG__ > __DBL_MANT_DIG__, "long double must be wider than double");
+    static_assert(__LDBL_MANT_DIG__ > __DBL_MANT_DIG__, "long double must be wider than double");
     long double middle = ldexpl((long double)(2 * below + 1), step - 1);
     int mode = fegetround();
     fesetround(FE_DOWNWARD);
-    long double floor = strtold(decimal->text, NULL);
+    long double floor = strtold(decimal->text, nullptr);
     fesetround(FE_UPWARD);
-    long double ceiling = strtold(decimal->text, NULL);
+    long double ceiling = strtold(decimal->text, nullptr);
     fesetround(mode);
     return ceiling > middle || (floor == middle && below % 2);
 }

@@ -12,7 +12,7 @@ typedef struct {
     bool is_plain; /* written with no fraction and no exponent */
 } api_decimal;
 
-/* Reads a number in JSON's grammar and returns its end, or NULL if there is none at `at`. */
+/* Reads a number in JSON's grammar and returns its end, or nullptr if there is none at `at`. */
 const char *api_scan_decimal(const char *at, const char *end, api_decimal *decimal);
 
 /* Reads NaN, Infinity or -Infinity in the same way. */

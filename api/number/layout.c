@@ -1,6 +1,5 @@
 #include "api/number/layout.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 api_float_layout_table api_float_layouts;
@@ -33,7 +32,7 @@ static uint8_t make_layout(uint8_t *text, int point, int count)
     return (uint8_t)(at - text);
 }
 
-__attribute__((constructor)) static void make_layouts(void)
+[[gnu::constructor]] static void make_layouts(void)
 {
     for (int point = API_LOWEST_POINT; point <= API_HIGHEST_POINT; point++) {
         for (int zeros = 0; zeros < API_FLOAT_DIGITS && point != API_HIGHEST_FIXED_POINT; zeros++) {

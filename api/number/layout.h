@@ -13,7 +13,7 @@ enum { API_LAYOUTS = (API_HIGHEST_POINT - API_LOWEST_POINT + 1) * API_FLOAT_DIGI
 
 /* A layout is a text with its comma but no sign, in which byte n stands for the nth digit. */
 typedef struct {
-    _Alignas(API_LAYOUT_SIZE) uint8_t texts[API_LAYOUTS][API_LAYOUT_SIZE];
+    alignas(API_LAYOUT_SIZE) uint8_t texts[API_LAYOUTS][API_LAYOUT_SIZE];
     uint8_t lengths[API_LAYOUTS];
 } api_float_layout_table;
 

@@ -65,7 +65,7 @@ static double real_power(int exponent)
     return ldexp((double)api_power_of_ten(exponent).high, api_log2_of_pow10(exponent) - 63);
 }
 
-__attribute__((constructor)) static void compute_powers(void)
+[[gnu::constructor]] static void compute_powers(void)
 {
     compute_leading_bits();
     for (int exponent = API_LOWEST_REAL_POWER; exponent <= API_HIGHEST_REAL_POWER; exponent++) {

@@ -1,12 +1,14 @@
-/* Text to elements, for the usual spellings. Each reader of one element returns its end, or NULL to
- * leave it to decimal.c. */
+/* Text to elements, for the usual spellings. Each reader of one element returns its end, or nullptr
+ * to leave it to decimal.c. */
 #include "api/number/lists.h"
+
 #include "api/number/powers.h"
 #include "api/number/words.h"
 #include "ops/core/dtype.h"
 #include "ops/core/half.h"
 #include "ops/core/map.h"
 #include "ops/core/tensor.h"
+#include <stdckdint.h>
 
 #ifdef __AVX2__
 #include "api/number/runs.h"
@@ -52,7 +54,7 @@ OPS_INLINE const char *read_integer(const char *at, const integer_limits *limits
         magnitude = api_word_value(word);
         end = append_digits(at + 8, 11 + (int)negative, &magnitude);
         if (api_is_digit(*end))
-            return NULL;
+            return nullptr;
     } else {
         unsigned top_bit = (unsigned)__builtin_ctzll(others);
         magnitude = api_word_value(word << ((71 - top_bit) & 63));
@@ -62,9 +64,9 @@ OPS_INLINE const char *read_integer(const char *at, const integer_limits *limits
     /* Too small a value for its length has a leading zero. */
     if (UNLIKELY(!count || (magnitude | (count == 1)) < api_powers.integers[count - 1] ||
                  magnitude > limits->of_sign[negative]))
-        return NULL;
+        return nullptr;
     if (UNLIKELY(*end != ',' && (*end == '.' || (*end | 0x20) == 'e')))
-        return NULL;
+        return nullptr;
     *value = (magnitude ^ -negative) + negative;
     return end;
 }
@@ -75,7 +77,7 @@ OPS_INLINE const char *read_bool(const char *at, uint64_t *value)
     bool is_true = (uint32_t)word == (uint32_t)api_load_word("true\0\0\0");
     bool is_false = word << 24 == api_load_word("false\0\0") << 24;
     *value = is_true;
-    return UNLIKELY(is_true == is_false) ? NULL : at + 5 - is_true;
+    return UNLIKELY(is_true == is_false) ? nullptr : at + 5 - is_true;
 }
 
 /* ---- A float's digits ---- */
@@ -139,13 +141,13 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
         length = point;
         count = whole;
         if (whole > PLAIN_FLOAT_DIGITS)
-            return NULL;
+            return nullptr;
     } else if (UNLIKELY(count == whole || length >= 32)) {
-        return NULL;
+        return nullptr;
     }
     const char *first = at + negative;
     if (UNLIKELY(!is_usual_whole_part(first, whole)))
-        return NULL;
+        return nullptr;
 
     size_t taken = count < 15 ? count : 15;
     *number =
@@ -153,11 +155,9 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
     if (exactly) {
         size_t more = count - taken;
         if (UNLIKELY(more > 8 ||
-                     __builtin_mul_overflow(number->digits, api_powers.integers[more],
-                                            &number->digits) ||
-                     __builtin_add_overflow(number->digits, leading_value(first + 16, more),
-                                            &number->digits)))
-            return NULL;
+                     ckd_mul(&number->digits, number->digits, api_powers.integers[more]) ||
+                     ckd_add(&number->digits, number->digits, leading_value(first + 16, more))))
+            return nullptr;
         number->exponent -= (int)more;
     }
     return at + length;
@@ -165,20 +165,19 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
 
 #else
 
-OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digits *number)
+OPS_INLINE const char *read_significand(const char *at, bool, float_digits *number)
 {
-    (void)exactly;
     *number = (float_digits){.negative = *at == '-'};
     const char *first = at + number->negative;
     const char *point = append_digits(first, PLAIN_FLOAT_DIGITS, &number->digits);
     int whole = (int)(point - first);
     if (UNLIKELY(!is_usual_whole_part(first, (size_t)whole)))
-        return NULL;
+        return nullptr;
     if (*point != '.')
-        return api_is_digit(*point) ? NULL : point;
+        return api_is_digit(*point) ? nullptr : point;
     const char *end = append_digits(point + 1, 19 - whole + !number->digits, &number->digits);
     number->exponent = (int)(point + 1 - end);
-    return UNLIKELY(!number->exponent || api_is_digit(*end)) ? NULL : end;
+    return UNLIKELY(!number->exponent || api_is_digit(*end)) ? nullptr : end;
 }
 
 #endif
@@ -196,7 +195,7 @@ OPS_INLINE const char *read_digits(const char *at, bool exactly, int lowest, int
     for (at = first; api_is_digit(*at) && value < 1000; at++)
         value = value * 10 + (*at - '0');
     number->exponent += sign * value;
-    return at == first || number->exponent < lowest || number->exponent > highest ? NULL : at;
+    return at == first || number->exponent < lowest || number->exponent > highest ? nullptr : at;
 }
 
 /* ---- Rounding ---- */
@@ -207,14 +206,14 @@ OPS_INLINE const char *read_float32(const char *at, uint64_t *bits)
     float_digits number;
     at = read_digits(at, false, API_LOWEST_REAL_POWER, API_HIGHEST_REAL_POWER, &number);
     if (UNLIKELY(!at || (int64_t)number.digits < 0))
-        return NULL;
+        return nullptr;
     int index = number.exponent - API_LOWEST_REAL_POWER;
     uint32_t below =
         ops_float_bits((float)((double)(int64_t)number.digits * api_powers.bounds[index].below));
     uint32_t above = ops_float_bits((float)((double)(int64_t)(number.digits + number.dropped) *
                                             api_powers.bounds[index].above));
     *bits = below | number.negative << 31;
-    return UNLIKELY(below != above || above == 0x7F800000) ? NULL : at;
+    return UNLIKELY(below != above || above == 0x7F800000) ? nullptr : at;
 }
 
 /* Rounding a second time is safe unless the first gave a tie. */
@@ -223,17 +222,17 @@ OPS_INLINE const char *read_half(const char *at, ops_dtype dtype, uint64_t *bits
     uint64_t wide;
     at = read_float32(at, &wide);
     if (UNLIKELY(!at))
-        return NULL;
+        return nullptr;
     float value = ops_float_from_bits((uint32_t)wide);
     if (dtype == OPS_BFLOAT16) {
         *bits = (wide + 0x8000) >> 16;
-        return UNLIKELY((wide & 0xFFFF) == 0x8000 || (*bits & 0x7FFF) == 0x7F80) ? NULL : at;
+        return UNLIKELY((wide & 0xFFFF) == 0x8000 || (*bits & 0x7FFF) == 0x7F80) ? nullptr : at;
     }
     *bits = ops_float_to_float16(value);
     /* Below 2^-14 a tie lies at a higher bit, so any short value there is passed on. */
     uint32_t magnitude = wide & 0x7FFFFFFF;
     bool may_be_tie = (wide & 0x1FFF) == (magnitude - 1 < (113U << 23) - 1 ? 0 : 0x1000);
-    return UNLIKELY(may_be_tie || (*bits & 0x7FFF) == 0x7C00) ? NULL : at;
+    return UNLIKELY(may_be_tie || (*bits & 0x7FFF) == 0x7C00) ? nullptr : at;
 }
 
 /* Eisel and Lemire's first step, for normal results: the product is at most 2 units too small. */
@@ -242,14 +241,14 @@ OPS_INLINE const char *read_float64(const char *at, uint64_t *bits)
     float_digits number;
     at = read_digits(at, true, -307, 288, &number);
     if (UNLIKELY(!at))
-        return NULL;
+        return nullptr;
     int spare = __builtin_clzll(number.digits | 1);
     uint64_t power = api_power_of_ten(number.exponent).high;
     uint64_t product = (uint64_t)((api_uint128)(number.digits << spare) * power >> 64);
     int top = (int)(product >> 63);
     uint64_t half = 1ULL << (9 + top);
     if (UNLIKELY((product & (2 * half - 1)) - half + 1 <= 1))
-        return NULL;
+        return nullptr;
     int field = api_log2_of_pow10(number.exponent) - spare + top + 1085;
     uint64_t magnitude = ((uint64_t)field << 52) + (((product >> (9 + top)) + 1) >> 1);
     *bits = (magnitude & -(uint64_t)(number.digits != 0)) | number.negative << 63;
@@ -276,11 +275,11 @@ OPS_INLINE const char *read_element(const char *at, ops_dtype kind, const intege
     }
 }
 
-/* Returns what follows `mark` and any spacing, or NULL if `mark` is not at `at`. */
+/* Returns what follows `mark` and any spacing, or nullptr if `mark` is not at `at`. */
 OPS_INLINE const char *skip_mark(const char *at, char mark)
 {
     if (UNLIKELY(*at != mark))
-        return NULL;
+        return nullptr;
     if ((unsigned char)at[1] > ' ')
         return at + 1;
     return at[1] == ' ' && (unsigned char)at[2] > ' ' ? at + 2 : api_skip_space(at + 1);
@@ -289,8 +288,8 @@ OPS_INLINE const char *skip_mark(const char *at, char mark)
 OPS_INLINE const char *skip_to_next_row(const char *at)
 {
     at = api_skip_space(at);
-    at = *at == ']' ? skip_mark(at + 1, ',') : NULL;
-    return at ? skip_mark(at, '[') : NULL;
+    at = *at == ']' ? skip_mark(at + 1, ',') : nullptr;
+    return at ? skip_mark(at, '[') : nullptr;
 }
 
 /* Runs start this far in, so that text with many unusual elements wastes few searches. */
@@ -348,7 +347,7 @@ static char *read_runs(api_list *list, char *next, const char *row_end,
 OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
 {
     const size_t size = ops_dtype_size(kind);
-    integer_limits limits = {{0}};
+    integer_limits limits = {{}};
     if (ops_dtype_in(kind, OPS_INTEGERS)) {
         bool is_signed = ops_dtype_in(list->dtype, OPS_SIGNED);
         limits.of_sign[0] = UINT64_MAX >> (64 - 8 * size + is_signed);
@@ -375,7 +374,7 @@ OPS_INLINE int64_t read_list(api_list *list, ops_dtype kind)
         if (__builtin_expect(next != row_end, 1)) {
             at = skip_mark(at, ',');
         } else {
-            at = next == end ? NULL : skip_to_next_row(at);
+            at = next == end ? nullptr : skip_to_next_row(at);
             row_end += ops_min(list->row_length * (int64_t)size, end - next);
         }
     }

@@ -91,7 +91,7 @@ OPS_INLINE char *write_digits(char *to, api_digits digits)
     return write_signed(to + 1, exponent);
 }
 
-__attribute__((noinline)) static char *write_unusual(char *to, uint64_t bits, ops_dtype dtype)
+[[gnu::noinline]] static char *write_unusual(char *to, uint64_t bits, ops_dtype dtype)
 {
     uint64_t sign = 1ULL << (8 * ops_dtype_size(dtype) - 1), magnitude = bits & (sign - 1);
     uint64_t infinity = dtype == OPS_FLOAT32 ? 0x7F800000 : 0x7FF0000000000000;
@@ -227,8 +227,8 @@ OPS_INLINE void count_zeros(float_batch *batch, int count)
 }
 
 /* Writes elements from `*next` on, up to one that is unusual. Calls would cost it its registers. */
-__attribute__((noinline)) static char *lay_out(char *to, const float_batch *batch,
-                                               const uint32_t *values, int *next, int count)
+[[gnu::noinline]] static char *lay_out(char *to, const float_batch *batch, const uint32_t *values,
+                                       int *next, int count)
 {
     typedef uint64_t words __attribute__((vector_size(16)));
     typedef int8_t signed_line __attribute__((vector_size(16)));
@@ -282,15 +282,14 @@ static char *write_float32s(char *to, const void *values, ops_dtype dtype, int64
 
 /* ---- Lists ---- */
 
-#define LIST_WRITER(name, type, write)                                              \
-    static char *name(char *to, const void *values, ops_dtype dtype, int64_t count) \
-    {                                                                               \
-        (void)dtype;                                                                \
-        for (const type *at = values, *end = at + count; at < end; at++) {          \
-            to = write;                                                             \
-            *to++ = ',';                                                            \
-        }                                                                           \
-        return to;                                                                  \
+#define LIST_WRITER(name, type, write)                                        \
+    static char *name(char *to, const void *values, ops_dtype, int64_t count) \
+    {                                                                         \
+        for (const type *at = values, *end = at + count; at < end; at++) {    \
+            to = write;                                                       \
+            *to++ = ',';                                                      \
+        }                                                                     \
+        return to;                                                            \
     }
 
 LIST_WRITER(write_bools, uint8_t, write_bool(to, *at))

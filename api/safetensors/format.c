@@ -17,7 +17,7 @@ static bool is_meant_for_call(const api_call *call, const char *key)
         if (strcmp(key, members[i]) == 0)
             return true;
     }
-    for (const ops_arg *arg = call->op ? call->op->args : NULL; arg && arg->name; arg++) {
+    for (const ops_arg *arg = call->op ? call->op->args : nullptr; arg && arg->name; arg++) {
         if (strcmp(key, arg->name) == 0)
             return true;
     }
@@ -31,7 +31,7 @@ static bool check_metadata(api_exchange *exchange, const api_safetensors *file)
     for (int i = 0; i < file->metadata_count; i++) {
         const char *key = file->metadata[i].key;
         if (strcmp(key, REQUEST_KEY) != 0 && is_meant_for_call(exchange->call, key))
-            return api_fail(&exchange->problem, API_UNKNOWN_KEY, NULL,
+            return api_fail(&exchange->problem, API_UNKNOWN_KEY, nullptr,
                             "__metadata__[\"%s\"] is not read; the rest of a request is JSON text "
                             "in " REQUEST_PLACE ", such as {\"params\": {\"dim\": 1}}, and "
                             "options go in the query",

@@ -27,21 +27,21 @@ typedef struct {
 
 static bool fail_memory(const reader *in)
 {
-    return api_fail_with(in->problem, &in->arena->error, NULL);
+    return api_fail_with(in->problem, &in->arena->error, nullptr);
 }
 
 static bool split(reader *in, api_bytes bytes)
 {
     uint64_t length = 0;
     if (bytes.size < sizeof length)
-        return api_fail(in->problem, API_INVALID_BODY, NULL,
+        return api_fail(in->problem, API_INVALID_BODY, nullptr,
                         "safetensors starts with an 8-byte header length, but there are %zu bytes",
                         bytes.size);
     memcpy(&length, bytes.data, sizeof length);
     size_t rest = bytes.size - sizeof length;
     if (length > rest)
         return api_fail(
-            in->problem, API_INVALID_BODY, NULL,
+            in->problem, API_INVALID_BODY, nullptr,
             "the safetensors header length is %" PRIu64 ", but %zu bytes follow it%s", length, rest,
             bytes.data[0] == '{' && length > MAX_HEADER ? "; this looks like JSON" : "");
     in->header = (api_bytes){bytes.data + sizeof length, length};
@@ -52,25 +52,25 @@ static bool split(reader *in, api_bytes bytes)
 static const cJSON *parse_header(const reader *in, size_t limit)
 {
     if (in->header.size > limit) {
-        api_fail(in->problem, API_BODY_TOO_LARGE, NULL,
+        api_fail(in->problem, API_BODY_TOO_LARGE, nullptr,
                  "the safetensors header has %zu bytes, but the limit is %zu; long data belongs in "
                  "tensors (in Python, arrays rather than lists)",
                  in->header.size, limit);
-        return NULL;
+        return nullptr;
     }
     api_json_source source = {.text = in->header, .what = "the safetensors header", .limit = limit};
     const cJSON *header = api_json_parse(&source, in->arena, in->problem);
     if (cJSON_IsObject(header))
         return header;
     if (header) {
-        api_fail(in->problem, API_INVALID_BODY, NULL,
+        api_fail(in->problem, API_INVALID_BODY, nullptr,
                  "the safetensors header is %s, but must be an object",
                  api_json_describe(header).text);
     } else if (in->problem->kind == API_REPEATED_KEY || in->problem->kind == API_INVALID_JSON) {
         in->problem->kind = API_INVALID_BODY;
         in->problem->pointer[0] = '\0'; /* it would be taken to point into the request */
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool read_metadata(const reader *in, const cJSON *object)
@@ -78,17 +78,17 @@ static bool read_metadata(const reader *in, const cJSON *object)
     if (cJSON_IsNull(object))
         return true;
     if (!cJSON_IsObject(object))
-        return api_fail(in->problem, API_INVALID_BODY, NULL,
+        return api_fail(in->problem, API_INVALID_BODY, nullptr,
                         SAFETENSORS_METADATA " is %s, but must be an object",
                         api_json_describe(object).text);
     api_safetensors *file = in->file;
     file->metadata = ops_arena_new(in->arena, api_metadata, cJSON_GetArraySize(object));
     if (!file->metadata)
         return fail_memory(in);
-    const cJSON *member = NULL;
+    const cJSON *member = nullptr;
     cJSON_ArrayForEach (member, object) {
         if (!cJSON_IsString(member))
-            return api_fail(in->problem, API_INVALID_BODY, NULL,
+            return api_fail(in->problem, API_INVALID_BODY, nullptr,
                             SAFETENSORS_METADATA "[\"%.100s\"] is %s, but must be a string",
                             member->string, api_json_describe(member).text);
         api_bytes value = {member->valuestring, strlen(member->valuestring)};
@@ -99,7 +99,7 @@ static bool read_metadata(const reader *in, const cJSON *object)
 
 static bool fail_field(const reader *in, const cJSON *entry, const char *field, const char *rule)
 {
-    return api_fail(in->problem, API_INVALID_BODY, NULL,
+    return api_fail(in->problem, API_INVALID_BODY, nullptr,
                     "safetensors entry \"%.100s\" has %s for %s, which must be %s", entry->string,
                     api_json_describe(api_json_get(entry, field)).text, field, rule);
 }
@@ -121,7 +121,7 @@ static int read_sizes(const cJSON *array, int64_t *sizes, int capacity)
     if (!cJSON_IsArray(array))
         return -1;
     int count = 0;
-    const cJSON *item = NULL;
+    const cJSON *item = nullptr;
     cJSON_ArrayForEach (item, array) {
         if (count == capacity || !api_json_int64(item, &sizes[count]) || sizes[count] < 0)
             return -1;
@@ -147,9 +147,10 @@ static bool read_entry(const reader *in, const cJSON *entry)
 
     ops_error error;
     if (!ops_check_shape(tensor->dtype, tensor->rank, tensor->shape, named->name, &error))
-        return api_fail(in->problem, API_INVALID_BODY, NULL, "safetensors entry %s", error.detail);
+        return api_fail(in->problem, API_INVALID_BODY, nullptr, "safetensors entry %s",
+                        error.detail);
     if ((int64_t)ops_byte_count(tensor) != offsets[1] - offsets[0])
-        return api_fail(in->problem, API_INVALID_BODY, NULL,
+        return api_fail(in->problem, API_INVALID_BODY, nullptr,
                         "safetensors entry \"%.100s\" has data_offsets %s, but %s of shape %s "
                         "takes %zu bytes",
                         named->name, ops_ints_text(offsets, 2).text,
@@ -175,7 +176,7 @@ static bool check_tiling(const reader *in)
     for (int i = 0; i < in->file->tensor_count; i++) {
         const span *next = &in->spans[i];
         if (next->begin != covered)
-            return api_fail(in->problem, API_INVALID_BODY, NULL,
+            return api_fail(in->problem, API_INVALID_BODY, nullptr,
                             "safetensors entry \"%.100s\" has data_offsets from %" PRId64
                             ", but the data before it ends at %" PRId64 "; there may be no %s",
                             next->owner->name, next->begin, covered,
@@ -183,7 +184,7 @@ static bool check_tiling(const reader *in)
         covered = next->end;
     }
     if ((uint64_t)covered != in->data.size)
-        return api_fail(in->problem, API_INVALID_BODY, NULL,
+        return api_fail(in->problem, API_INVALID_BODY, nullptr,
                         "the safetensors data_offsets cover %" PRId64
                         " bytes, but %zu follow the header",
                         covered, in->data.size);
@@ -193,9 +194,9 @@ static bool check_tiling(const reader *in)
 bool api_read_safetensors_within(api_safetensors *file, api_bytes bytes, size_t header_limit,
                                  ops_arena *arena, api_problem *problem)
 {
-    *file = (api_safetensors){0};
+    *file = (api_safetensors){};
     reader in = {.file = file, .arena = arena, .problem = problem};
-    const cJSON *header = split(&in, bytes) ? parse_header(&in, header_limit) : NULL;
+    const cJSON *header = split(&in, bytes) ? parse_header(&in, header_limit) : nullptr;
     if (!header)
         return false;
 
@@ -204,7 +205,7 @@ bool api_read_safetensors_within(api_safetensors *file, api_bytes bytes, size_t 
     in.spans = ops_arena_new(arena, span, count);
     if (!file->tensors || !in.spans)
         return fail_memory(&in);
-    const cJSON *entry = NULL;
+    const cJSON *entry = nullptr;
     cJSON_ArrayForEach (entry, header) {
         bool is_metadata = strcmp(entry->string, SAFETENSORS_METADATA) == 0;
         if (!(is_metadata ? read_metadata(&in, entry) : read_entry(&in, entry)))
@@ -231,5 +232,5 @@ api_bytes api_find_metadata(const api_safetensors *file, const char *key)
         if (strcmp(file->metadata[i].key, key) == 0)
             return file->metadata[i].value;
     }
-    return (api_bytes){0};
+    return (api_bytes){};
 }

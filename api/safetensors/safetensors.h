@@ -31,9 +31,9 @@ bool api_read_safetensors(api_safetensors *file, api_bytes bytes, ops_arena *are
 bool api_read_safetensors_within(api_safetensors *file, api_bytes bytes, size_t header_limit,
                                  ops_arena *arena, api_problem *problem);
 
-/* The value for `key`, or one whose `data` is NULL. */
+/* The value for `key`, or one whose `data` is nullptr. */
 api_bytes api_find_metadata(const api_safetensors *file, const char *key);
 
 /* The file as `tensor_count` + 1 pieces: its length and header, then each tensor's data where it
- * lies, the widest dtypes first so that all are aligned. NULL if the arena fails. */
+ * lies, the widest dtypes first so that all are aligned. nullptr if the arena fails. */
 api_bytes *api_write_safetensors(const api_safetensors *file, ops_arena *arena);

@@ -58,7 +58,7 @@ static char *put_metadata(char *to, const api_safetensors *file, ops_arena *aren
         const api_metadata *item = &file->metadata[i];
         const char *value = ops_arena_text(arena, item->value.data, item->value.size);
         if (!value)
-            return NULL;
+            return nullptr;
         to = put_string(put_string(to, item->key, ':'), value, ',');
     }
     return put_close(to, '}');
@@ -97,12 +97,12 @@ api_bytes *api_write_safetensors(const api_safetensors *file, ops_arena *arena)
     int64_t *begins = ops_arena_new(arena, int64_t, file->tensor_count);
     char *start = ops_arena_alloc(arena, header_room(file));
     if (!pieces || !begins || !start)
-        return NULL;
+        return nullptr;
     lay_out(file, pieces + 1, begins);
 
     char *to = put_metadata(stpcpy(start + SAFETENSORS_LENGTH_SIZE, "{"), file, arena);
     if (!to)
-        return NULL;
+        return nullptr;
     for (int i = 0; i < file->tensor_count; i++)
         to = put_entry(to, &file->tensors[i], begins[i]);
     to = put_close(to, '}') - 1;

@@ -19,13 +19,13 @@ bool api_v2_server(api_exchange *exchange)
     api_json_add_text(reply, "version", OPS_VERSION);
     api_add_words(
         reply, "extensions",
-        (const char *const[]){"binary_tensor_data", "model_configuration", "parameters", NULL});
+        (const char *const[]){"binary_tensor_data", "model_configuration", "parameters", nullptr});
     return api_reply_json(exchange, reply);
 }
 
 static void add_index_row(cJSON *rows, const char *name)
 {
-    cJSON *row = api_json_add_object(rows, NULL);
+    cJSON *row = api_json_add_object(rows, nullptr);
     api_json_add_text(row, "name", name);
     api_json_add_text(row, "version", V2_VERSION);
     api_json_add_text(row, "state", "READY");
@@ -51,7 +51,7 @@ bool api_v2_index(api_exchange *exchange)
 static void add_tensor(cJSON *list, const char *name, ops_dtype dtype, int rank,
                        const int64_t *shape)
 {
-    cJSON *tensor = api_json_add_object(list, NULL);
+    cJSON *tensor = api_json_add_object(list, nullptr);
     api_json_add_text(tensor, "name", name);
     api_json_add_text(tensor, "datatype", rank < 0 ? "" : v2_datatypes[dtype]);
     api_json_add_ints(tensor, "shape", rank < 0 ? free_sizes : shape, rank < 0 ? 1 : rank);
@@ -81,7 +81,7 @@ static const char *query_value(const api_request *request, const char *key)
         if (strcmp(request->query[i].key.data, key) == 0)
             return request->query[i].value.data;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Flags and dtypes say which outputs there are, so they are as the name has them, or the default.
@@ -112,9 +112,9 @@ static bool plan_example_as(api_exchange *example, const api_request *named, ops
         bool holds_values = allowed & OPS_FLOATS || input == call->inputs;
         if (holds_values && ops_dtype_in(dtype, allowed))
             input->tensor.dtype = dtype;
-        input->tensor.data = NULL;
+        input->tensor.data = nullptr;
         input->tensor.is_scalar = false;
-        input->json = NULL;
+        input->json = nullptr;
     }
     return api_bind(example);
 }
@@ -168,7 +168,7 @@ static cJSON *start_reply(const api_exchange *exchange)
 bool api_v2_model(api_exchange *exchange)
 {
     cJSON *reply = start_reply(exchange);
-    api_add_words(reply, "versions", (const char *const[]){V2_VERSION, NULL});
+    api_add_words(reply, "versions", (const char *const[]){V2_VERSION, nullptr});
     api_json_add_text(reply, "platform", PLATFORM);
     cJSON *inputs = cJSON_AddArrayToObject(reply, "inputs");
     cJSON *outputs = cJSON_AddArrayToObject(reply, "outputs");
@@ -178,12 +178,12 @@ bool api_v2_model(api_exchange *exchange)
 /* A configuration spells each tensor's metadata its own way. */
 static void add_config_tensors(cJSON *list, const cJSON *tensors)
 {
-    const cJSON *tensor = NULL;
+    const cJSON *tensor = nullptr;
     cJSON_ArrayForEach (tensor, tensors) {
         const char *datatype = cJSON_GetStringValue(api_json_get(tensor, "datatype"));
         char type[16];
         stpcpy(stpcpy(type, "TYPE_"), datatype && *datatype ? datatype : "INVALID");
-        cJSON *entry = api_json_add_object(list, NULL);
+        cJSON *entry = api_json_add_object(list, nullptr);
         cJSON_AddItemToObjectCS(entry, "name", cJSON_Duplicate(api_json_get(tensor, "name"), true));
         api_json_add_text(entry, "data_type", type);
         cJSON_AddItemToObjectCS(entry, "dims",

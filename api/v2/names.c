@@ -25,7 +25,7 @@ bool v2_add_to_query(api_exchange *exchange, const char *key, const char *value)
     return true;
 }
 
-/* `rest` is what follows an op's name and a colon, or NULL. */
+/* `rest` is what follows an op's name and a colon, or nullptr. */
 static bool read_name_parts(api_exchange *exchange, char *rest, v2_target *target)
 {
     for (int count = 0; rest; count++) {
@@ -33,7 +33,7 @@ static bool read_name_parts(api_exchange *exchange, char *rest, v2_target *targe
         const char *key = strsep(&value, "=");
         if (count > 2 * OPS_MAX_ARGS ||
             (!value && (target->is_typed || !api_dtype_from_name(key, &target->dtype))))
-            return api_fail(&exchange->problem, API_UNKNOWN_MODEL, NULL,
+            return api_fail(&exchange->problem, API_UNKNOWN_MODEL, nullptr,
                             "the name has \"%.100s\", but an op's is followed only by one dtype "
                             "and by params, as in gather:fp16:dim=1",
                             key);
@@ -56,7 +56,7 @@ static bool offer_model(void *context, const api_model_signature *signature)
     const char *name = ops_arena_text(search->arena, signature->name, strlen(signature->name));
     if (name)
         api_hint_offer(&search->hint, name);
-    return name != NULL;
+    return name != nullptr;
 }
 
 static bool fail_unknown(api_exchange *exchange, const char *name)
@@ -65,7 +65,7 @@ static bool fail_unknown(api_exchange *exchange, const char *name)
     api_visit_models(exchange->service->models, offer_model, &search);
     for (int i = 0; i < ops_count(); i++)
         api_hint_offer(&search.hint, ops_at(i)->name);
-    return api_fail(&exchange->problem, API_UNKNOWN_MODEL, NULL, "no model or op \"%.100s\"%s",
+    return api_fail(&exchange->problem, API_UNKNOWN_MODEL, nullptr, "no model or op \"%.100s\"%s",
                     name, api_hint_text(&search.hint).text);
 }
 
@@ -88,12 +88,12 @@ bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *list
 {
     *name = cJSON_GetStringValue(api_json_get(tensor, "name"));
     if (!*name)
-        return api_fail(problem, API_INVALID_REQUEST, NULL,
+        return api_fail(problem, API_INVALID_REQUEST, nullptr,
                         "each of %s must be an object with a string for its name", list);
     return api_json_check_keys(tensor, keys, "", problem) || v2_name_problem(problem, *name);
 }
 
 bool v2_name_problem(api_problem *problem, const char *name)
 {
-    return api_fail(problem, problem->kind, NULL, "%.100s: %s", name, problem->detail);
+    return api_fail(problem, problem->kind, nullptr, "%.100s: %s", name, problem->detail);
 }

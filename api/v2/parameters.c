@@ -15,7 +15,7 @@ static bool find_parameters(const cJSON *object, const char *owner, const cJSON 
 {
     *parameters = api_json_get(object, "parameters");
     return !*parameters || cJSON_IsObject(*parameters) ||
-           api_fail(problem, API_INVALID_REQUEST, NULL,
+           api_fail(problem, API_INVALID_REQUEST, nullptr,
                     "the parameters of %.100s are %s, but must be an object", owner,
                     api_json_describe(*parameters).text);
 }
@@ -26,7 +26,7 @@ bool v2_read_flag(const cJSON *node, bool *flag, api_problem *problem)
         return true;
     *flag = cJSON_IsTrue(node);
     return cJSON_IsBool(node) ||
-           api_fail(problem, API_INVALID_REQUEST, NULL, "%s is %s, but must be true or false",
+           api_fail(problem, API_INVALID_REQUEST, nullptr, "%s is %s, but must be true or false",
                     node->string, api_json_describe(node).text);
 }
 
@@ -34,12 +34,12 @@ bool v2_read_flag(const cJSON *node, bool *flag, api_problem *problem)
 bool v2_tensor_parameter(const cJSON *tensor, const char *name, const char *key,
                          const cJSON **value, api_problem *problem)
 {
-    const cJSON *parameters = NULL, *member = NULL;
+    const cJSON *parameters = nullptr, *member = nullptr;
     if (!find_parameters(tensor, name, &parameters, problem))
         return false;
     cJSON_ArrayForEach (member, parameters) {
         if (strcmp(member->string, key) != 0 && strcmp(member->string, "content_type") != 0)
-            return api_fail(problem, API_UNKNOWN_KEY, NULL,
+            return api_fail(problem, API_UNKNOWN_KEY, nullptr,
                             "%.100s has the parameter \"%.100s\", but only \"%s\" is supported",
                             name, member->string, key);
     }
@@ -73,7 +73,7 @@ static bool add_option(api_exchange *exchange, const cJSON *member)
     if (cJSON_IsString(member) || api_json_is_number(member))
         value = member->valuestring;
     else if (!cJSON_IsBool(member))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, nullptr,
                         "%s is %s, but must be a string, number or boolean", member->string,
                         api_json_describe(member).text);
     return v2_add_to_query(exchange, member->string, value);
@@ -88,7 +88,7 @@ static bool sort_parameter(api_exchange *exchange, const cJSON *member, cJSON *p
     if (api_is_option(key))
         return cJSON_IsNull(member) || add_option(exchange, member);
     if (!call->op)
-        return api_fail(&exchange->problem, API_UNKNOWN_KEY, NULL,
+        return api_fail(&exchange->problem, API_UNKNOWN_KEY, nullptr,
                         "\"%.100s\" is not a known parameter; a model has only inputs", key);
     const ops_arg *input = api_find_input(call->op, key);
     if (input && input->kind == OPS_ARG_OPERAND) {
@@ -101,10 +101,10 @@ static bool sort_parameter(api_exchange *exchange, const cJSON *member, cJSON *p
 
 bool v2_read_parameters(api_exchange *exchange, const cJSON *request, v2_reply *reply)
 {
-    const cJSON *parameters = NULL, *member = NULL;
+    const cJSON *parameters = nullptr, *member = nullptr;
     if (!find_parameters(request, "the request", &parameters, &exchange->problem))
         return false;
-    cJSON *params = NULL;
+    cJSON *params = nullptr;
     if (exchange->call->op) {
         cJSON *rest = cJSON_CreateObject();
         params = cJSON_AddObjectToObject(rest, "params");

@@ -10,7 +10,7 @@
 static bool write_parameters(api_writer *writer)
 {
     const api_exchange *exchange = writer->exchange;
-    const cJSON *report = exchange->call->report, *member = NULL;
+    const cJSON *report = exchange->call->report, *member = nullptr;
     api_write_text(writer, ",\"parameters\":{");
     if (!report) {
         api_write_text(writer, "\"backend\":");
@@ -96,8 +96,8 @@ static bool encode(api_exchange *exchange)
 
 static bool read_output(const cJSON *node, v2_output *output, api_problem *problem)
 {
-    static const char *const keys[] = {"name", "parameters", NULL};
-    const cJSON *flag = NULL;
+    static const char *const keys[] = {"name", "parameters", nullptr};
+    const cJSON *flag = nullptr;
     return v2_read_name(node, keys, "outputs", &output->name, problem) &&
            v2_tensor_parameter(node, output->name, "binary_data", &flag, problem) &&
            v2_read_flag(flag, &output->is_binary, problem);
@@ -105,9 +105,9 @@ static bool read_output(const cJSON *node, v2_output *output, api_problem *probl
 
 bool v2_read_outputs(api_exchange *exchange, const cJSON *list, v2_reply *reply)
 {
-    const cJSON *node = NULL;
+    const cJSON *node = nullptr;
     if (list && !cJSON_IsArray(list))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, nullptr,
                         "outputs is %s, but must be an array of {name}",
                         api_json_describe(list).text);
     reply->outputs = ops_arena_new(exchange->arena, v2_output, cJSON_GetArraySize(list));
@@ -134,7 +134,7 @@ static bool match_output(const ops_plan *plan, v2_output *output, bool *taken, a
         if (strcmp(plan->results[i].name, output->name) != 0)
             continue;
         if (taken[i])
-            return api_fail(problem, API_REPEATED_KEY, NULL,
+            return api_fail(problem, API_REPEATED_KEY, nullptr,
                             "the output \"%.100s\" is requested twice", output->name);
         taken[i] = true;
         output->result = i;
@@ -144,7 +144,7 @@ static bool match_output(const ops_plan *plan, v2_output *output, bool *taken, a
     for (int i = 0; i < plan->result_count && end < names + sizeof names; i++)
         end += snprintf(end, (size_t)(names + sizeof names - end), "%s%s", i ? ", " : "",
                         plan->results[i].name);
-    return api_fail(problem, API_UNKNOWN_KEY, NULL,
+    return api_fail(problem, API_UNKNOWN_KEY, nullptr,
                     "there is no output \"%.100s\"; this request makes %s", output->name, names);
 }
 

@@ -17,9 +17,9 @@ static bool split_body(api_exchange *exchange, api_bytes *json, api_bytes *raw)
     const char *text = request->inference_header_length;
     size_t length = request->body_size;
     if (text) {
-        length = strtoull(text, NULL, 10);
+        length = strtoull(text, nullptr, 10);
         if (!*text || text[strspn(text, "0123456789")] || length > request->body_size)
-            return api_fail(&exchange->problem, API_INVALID_BODY, NULL,
+            return api_fail(&exchange->problem, API_INVALID_BODY, nullptr,
                             LENGTH_HEADER " is \"%.40s\", but must be a number of bytes within "
                                           "the body's %zu",
                             text, request->body_size);
@@ -34,7 +34,7 @@ static bool take_raw(api_exchange *exchange, api_input *input, api_bytes *raw)
 {
     size_t size = ops_byte_count(&input->tensor);
     if (size > raw->size)
-        return api_fail(&exchange->problem, API_INVALID_BODY, NULL,
+        return api_fail(&exchange->problem, API_INVALID_BODY, nullptr,
                         "%.100s needs %zu bytes of binary data, but %zu are left", input->name,
                         size, raw->size);
     ops_set_row_major(&input->tensor);
@@ -49,11 +49,11 @@ static bool check_binary_size(const api_input *input, const cJSON *stated, api_p
     const ops_tensor *tensor = &input->tensor;
     ops_error error;
     if (!ops_check_shape(tensor->dtype, tensor->rank, tensor->shape, input->name, &error))
-        return api_fail_with(problem, &error, NULL);
+        return api_fail_with(problem, &error, nullptr);
     int64_t size = 0;
     if (api_json_int64(stated, &size) && size == (int64_t)ops_byte_count(tensor))
         return true;
-    return api_fail(problem, API_INVALID_BODY, NULL,
+    return api_fail(problem, API_INVALID_BODY, nullptr,
                     "%.100s has %s for binary_data_size, but %s of shape %s takes %zu bytes",
                     input->name, api_json_describe(stated).text, v2_datatypes[tensor->dtype],
                     ops_shape_text(tensor).text, ops_byte_count(tensor));
@@ -61,9 +61,9 @@ static bool check_binary_size(const api_input *input, const cJSON *stated, api_p
 
 static bool read_input(api_exchange *exchange, const cJSON *node, api_input *input, api_bytes *raw)
 {
-    static const char *const keys[] = {"name", "shape", "datatype", "parameters", "data", NULL};
+    static const char *const keys[] = {"name", "shape", "datatype", "parameters", "data", nullptr};
     api_problem *problem = &exchange->problem;
-    const cJSON *binary_size = NULL, *data = api_json_get(node, "data");
+    const cJSON *binary_size = nullptr, *data = api_json_get(node, "data");
     if (!v2_read_name(node, keys, "inputs", &input->name, problem) ||
         !v2_tensor_parameter(node, input->name, "binary_data_size", &binary_size, problem))
         return false;
@@ -71,12 +71,12 @@ static bool read_input(api_exchange *exchange, const cJSON *node, api_input *inp
         !api_json_read_shape(api_json_get(node, "shape"), "", &input->tensor, problem))
         return v2_name_problem(problem, input->name);
     if (!data == !binary_size)
-        return api_fail(problem, API_INVALID_REQUEST, NULL,
+        return api_fail(problem, API_INVALID_REQUEST, nullptr,
                         "%.100s must have either data or the parameter binary_data_size",
                         input->name);
     if (binary_size)
         return check_binary_size(input, binary_size, problem) && take_raw(exchange, input, raw);
-    api_tensor_reader reader = {input->name, NULL, exchange->arena, problem, exchange->deadline};
+    api_tensor_reader reader = {input->name, nullptr, exchange->arena, problem, exchange->deadline};
     return api_json_read_data(&reader, data, &input->tensor);
 }
 
@@ -84,24 +84,24 @@ static bool read_inputs(api_exchange *exchange, const cJSON *list, api_bytes raw
 {
     api_call *call = exchange->call;
     if (list && !cJSON_IsArray(list))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, nullptr,
                         "inputs is %s, but must be an array of {name, datatype, shape, data}",
                         api_json_describe(list).text);
     int count = cJSON_GetArraySize(list);
     if (count > API_MAX_INPUTS)
-        return api_fail(&exchange->problem, API_BODY_TOO_LARGE, NULL,
+        return api_fail(&exchange->problem, API_BODY_TOO_LARGE, nullptr,
                         "there are %d inputs, but the limit is %d", count, API_MAX_INPUTS);
     /* With room for the scalars among the parameters. */
     call->inputs = ops_arena_new(exchange->arena, api_input, count + v2_operand_count(call->op));
     if (!call->inputs)
         return api_fail_memory(exchange);
 
-    const cJSON *node = NULL;
+    const cJSON *node = nullptr;
     cJSON_ArrayForEach (node, list) {
         if (!read_input(exchange, node, &call->inputs[call->input_count++], &raw))
             return false;
     }
-    return !raw.size || api_fail(&exchange->problem, API_INVALID_BODY, NULL,
+    return !raw.size || api_fail(&exchange->problem, API_INVALID_BODY, nullptr,
                                  "%zu bytes of binary data belong to no input", raw.size);
 }
 
@@ -109,14 +109,14 @@ static bool read_request(api_exchange *exchange, api_bytes json, api_bytes raw, 
 {
     /* KServe's own client repeats the model's name and version here. */
     static const char *const keys[] = {"id",         "parameters",    "inputs", "outputs",
-                                       "model_name", "model_version", NULL};
+                                       "model_name", "model_version", nullptr};
     api_json_source source = {.text = json, .lift_data = true};
     const cJSON *request = api_json_parse(&source, exchange->arena, &exchange->problem);
     if (!request || !api_json_check_keys(request, keys, "", &exchange->problem))
         return false;
     const cJSON *id = api_json_get(request, "id");
     if (id && !cJSON_IsString(id))
-        return api_fail(&exchange->problem, API_INVALID_REQUEST, NULL,
+        return api_fail(&exchange->problem, API_INVALID_REQUEST, nullptr,
                         "id is %s, but must be a string", api_json_describe(id).text);
     reply->id = cJSON_GetStringValue(id);
     return read_inputs(exchange, api_json_get(request, "inputs"), raw) &&
@@ -144,25 +144,25 @@ static bool deduce_shape(const api_model_tensor *declared, size_t size, ops_tens
 static bool read_bare_input(api_exchange *exchange, api_bytes raw, v2_reply *reply)
 {
     api_call *call = exchange->call;
-    const api_model_signature *model = call->model ? api_model_signature_of(call->model) : NULL;
+    const api_model_signature *model = call->model ? api_model_signature_of(call->model) : nullptr;
     call->inputs = ops_arena_new(exchange->arena, api_input, 1);
     if (!call->inputs)
         return api_fail_memory(exchange);
     if (!model || model->input_count != 1 ||
         !deduce_shape(model->inputs, raw.size, &call->inputs->tensor))
-        return api_fail(&exchange->problem, API_INVALID_BODY, NULL,
+        return api_fail(&exchange->problem, API_INVALID_BODY, nullptr,
                         LENGTH_HEADER " is 0, which needs a model with one input, at most one "
                                       "free dimension, and a shape that holds %zu bytes",
                         raw.size);
     call->inputs->name = model->inputs->name;
     call->input_count = 1;
     reply->binary_by_default = true;
-    return take_raw(exchange, call->inputs, &raw) && v2_read_outputs(exchange, NULL, reply);
+    return take_raw(exchange, call->inputs, &raw) && v2_read_outputs(exchange, nullptr, reply);
 }
 
 static bool decode(api_exchange *exchange)
 {
-    api_bytes json = {0}, raw = {0};
+    api_bytes json = {}, raw = {};
     v2_reply *reply = ops_arena_new(exchange->arena, v2_reply, 1);
     if (!reply)
         return api_fail_memory(exchange);

@@ -41,7 +41,7 @@ typedef struct {
     bool binary_by_default, has_binary;
 } v2_reply;
 
-/* Reads the request's `outputs`, which may be NULL, and sets the call's encoder. */
+/* Reads the request's `outputs`, which may be nullptr, and sets the call's encoder. */
 bool v2_read_outputs(api_exchange *exchange, const cJSON *list, v2_reply *reply);
 
 /* Once there is a plan: finds the requested outputs in it, or takes all if none was requested. */
@@ -50,7 +50,7 @@ bool v2_match_outputs(api_exchange *exchange, v2_reply *reply);
 /* Parts a request's `parameters` into the op's params, its scalar inputs, and options. The call's
  * `inputs` must have room for v2_operand_count more. */
 bool v2_read_parameters(api_exchange *exchange, const cJSON *request, v2_reply *reply);
-int v2_operand_count(const ops_op *op); /* 0 for NULL */
+int v2_operand_count(const ops_op *op); /* 0 for nullptr */
 
 /* The name of an item of `list`, "inputs" or "outputs", which may have only these keys. */
 bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *list, const char **name,
@@ -59,9 +59,9 @@ bool v2_read_name(const cJSON *tensor, const char *const *keys, const char *list
 /* Errors here have no pointer, so this puts a tensor's name before the detail. Returns false. */
 bool v2_name_problem(api_problem *problem, const char *name);
 
-/* The parameter `key` of an input or output, or NULL. Fails if it has others. */
+/* The parameter `key` of an input or output, or nullptr. Fails if it has others. */
 bool v2_tensor_parameter(const cJSON *tensor, const char *name, const char *key,
                          const cJSON **value, api_problem *problem);
 
-/* Leaves `*flag` alone if `node` is NULL. */
+/* Leaves `*flag` alone if `node` is nullptr. */
 bool v2_read_flag(const cJSON *node, bool *flag, api_problem *problem);

@@ -1,23 +1,29 @@
 /* GET /: one document, from the files beside this one. */
 #include <string.h>
 
-#include "api/embed.h"
 #include "api/endpoints.h"
 #include "ops/core/tensor.h"
 
-API_EMBED(page_markup, "api/web/page.html")
-API_EMBED(page_style, "api/web/page.css")
-API_EMBED(page_grids, "api/web/grids.js")
-API_EMBED(page_snippets, "api/web/snippets.js")
-API_EMBED(page_script, "api/web/page.js")
+static const uint8_t markup[] = {
+#embed "page.html"
+};
+static const uint8_t style[] = {
+#embed "page.css"
+};
+static const uint8_t script[] = {
+#embed "grids.js" suffix(, )
+#embed "snippets.js" suffix(, )
+#embed "page.js"
+};
 
+#define BYTES(array) ((api_bytes){(const char *)(array), sizeof(array)})
 #define TEXT(literal) ((api_bytes){literal, sizeof(literal) - 1})
 
 bool api_page(api_exchange *exchange)
 {
     const api_bytes parts[] = {
-        page_markup(), TEXT("<style>"), page_style(),  TEXT("</style><script type=\"module\">"),
-        page_grids(),  page_snippets(), page_script(), TEXT("</script>\n"),
+        BYTES(markup), TEXT("<style>"),     BYTES(style), TEXT("</style><script type=\"module\">"),
+        BYTES(script), TEXT("</script>\n"),
     };
     api_bytes *pieces = ops_arena_alloc(exchange->arena, sizeof parts);
     if (!pieces)

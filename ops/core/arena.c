@@ -1,5 +1,6 @@
 #include "ops/core/arena.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,22 +32,20 @@ enum {
 struct ops_arena_block {
     struct ops_arena_block *previous;
     size_t size;
-    _Alignas(OPS_ALIGNMENT) char bytes[];
+    alignas(OPS_ALIGNMENT) char bytes[];
 };
 
-static void *heap_take(ops_memory *memory, size_t *size, ops_error *error)
+static void *heap_take(ops_memory *, size_t *size, ops_error *error)
 {
-    (void)memory;
     void *block;
     if (posix_memalign(&block, OPS_ALIGNMENT, *size) == 0)
         return block;
-    ops_error_set(error, OPS_NO_MEMORY, NULL, "%zu bytes of memory are not to be had", *size);
-    return NULL;
+    ops_error_set(error, OPS_NO_MEMORY, nullptr, "%zu bytes of memory are not to be had", *size);
+    return nullptr;
 }
 
-static void heap_give(ops_memory *memory, void *block, size_t size)
+static void heap_give(ops_memory *, void *block, size_t)
 {
-    (void)memory, (void)size;
     free(block);
 }
 
@@ -55,13 +54,13 @@ ops_memory ops_heap = {heap_take, heap_give};
 static void *from_new_block(ops_arena *arena, size_t size)
 {
     if (size > OPS_MAX_BYTES) {
-        ops_error_set(&arena->error, OPS_TOO_LARGE, NULL, "the work needs more than 2^56 bytes");
-        return NULL;
+        ops_error_set(&arena->error, OPS_TOO_LARGE, nullptr, "the work needs more than 2^56 bytes");
+        return nullptr;
     }
     size_t block_size = size > MAX_SHARED_SIZE ? sizeof *arena->blocks + size + GAP : BLOCK_SIZE;
     struct ops_arena_block *block = arena->memory->take(arena->memory, &block_size, &arena->error);
     if (!block)
-        return NULL;
+        return nullptr;
     block->previous = arena->blocks;
     block->size = block_size;
     arena->blocks = block;
@@ -90,10 +89,10 @@ void *ops_arena_alloc(ops_arena *arena, size_t size)
 void *ops_arena_zeroed(ops_arena *arena, size_t count, size_t size)
 {
     size_t total;
-    if (__builtin_mul_overflow(count, size, &total))
+    if (ckd_mul(&total, count, size))
         total = SIZE_MAX;
     void *piece = ops_arena_alloc(arena, total);
-    return piece ? memset(piece, 0, total) : NULL;
+    return piece ? memset(piece, 0, total) : nullptr;
 }
 
 char *ops_arena_text(ops_arena *arena, const char *text, size_t length)
@@ -112,5 +111,5 @@ void ops_arena_clear(ops_arena *arena)
         ASAN_UNPOISON_MEMORY_REGION(block, block->size);
         arena->memory->give(arena->memory, block, block->size);
     }
-    arena->next = arena->end = NULL;
+    arena->next = arena->end = nullptr;
 }

@@ -8,19 +8,19 @@ enum { OPS_ALIGNMENT = 64 };
 /* Where an arena's blocks come from; the server's is its memory budget. */
 typedef struct ops_memory {
     /* A block aligned to OPS_ALIGNMENT of at least `*size` bytes, with `*size` raised to what it
-     * holds; or NULL, with OPS_TOO_LARGE or OPS_NO_MEMORY in `error`. */
+     * holds; or nullptr, with OPS_TOO_LARGE or OPS_NO_MEMORY in `error`. */
     void *(*take)(struct ops_memory *memory, size_t *size, ops_error *error);
     void (*give)(struct ops_memory *memory, void *block, size_t size);
 } ops_memory;
 
-extern ops_memory ops_heap; /* malloc, with no budget */
+extern ops_memory ops_heap; /* malloc, with no budget; its functions ignore their first argument */
 
 /* Starts as `{.memory = ...}`. */
 typedef struct {
     ops_memory *memory;
     struct ops_arena_block *blocks;
     char *next, *end;
-    ops_error error; /* why an allocation returned NULL */
+    ops_error error; /* why an allocation returned nullptr */
 } ops_arena;
 
 /* Uninitialised, and aligned to 16; or to OPS_ALIGNMENT from that size up. */

@@ -61,7 +61,7 @@ OPS_INLINE void ops_fill_bytes(char *to, const char *element, int64_t bytes, int
             memcpy(to + ops_min(at, bytes - 8), &word, 8);
         memcpy(to + bytes - 8, &word, 8);
     } else {
-        vector words = word + (vector){0};
+        vector words = word + (vector){};
         for (int64_t at = 0; at < bytes - OPS_VECTOR_BYTES; at += OPS_VECTOR_BYTES)
             *(vector *)(to + at) = words;
         *(vector *)(to + bytes - OPS_VECTOR_BYTES) = words;

@@ -54,25 +54,23 @@ static inline bool cast_by_float32(char *out, ops_dtype to, const char *in, ops_
     for (int64_t at = 0; at < count; at += STEP) {
         int64_t part = ops_min(STEP, count - at);
         const void *source = in + at * ops_dtype_size(from);
-        casts->to_from[OPS_FLOAT32][from](between, &source, part, NULL);
+        casts->to_from[OPS_FLOAT32][from](between, &source, part, nullptr);
         source = between;
-        casts->to_from[to][OPS_FLOAT32](out + at * ops_dtype_size(to), &source, part, NULL);
+        casts->to_from[to][OPS_FLOAT32](out + at * ops_dtype_size(to), &source, part, nullptr);
     }
     return true;
 }
 
-#define DEFINE_CAST(from, from_type, kind, read, to, to_type, convert)              \
-    static bool cast_##from##_##to(void *out, const void *const *in, int64_t count, \
-                                   const void *params)                              \
-    {                                                                               \
-        (void)params;                                                               \
-        if (GOES_BY_FLOAT32(OPS_##to, OPS_##from))                                  \
-            return cast_by_float32(out, OPS_##to, in[0], OPS_##from, count);        \
-        to_type *restrict results = out;                                            \
-        const from_type *restrict values = in[0];                                   \
-        for (int64_t i = 0; i < count; i++)                                         \
-            results[i] = (to_type)convert(kind, read(values[i]));                   \
-        return true;                                                                \
+#define DEFINE_CAST(from, from_type, kind, read, to, to_type, convert)                            \
+    static bool cast_##from##_##to(void *out, const void *const *in, int64_t count, const void *) \
+    {                                                                                             \
+        if (GOES_BY_FLOAT32(OPS_##to, OPS_##from))                                                \
+            return cast_by_float32(out, OPS_##to, in[0], OPS_##from, count);                      \
+        to_type *restrict results = out;                                                          \
+        const from_type *restrict values = in[0];                                                 \
+        for (int64_t i = 0; i < count; i++)                                                       \
+            results[i] = (to_type)convert(kind, read(values[i]));                                 \
+        return true;                                                                              \
     }
 
 /* Integers wrap, so signed and unsigned targets share a loop wherever floats allow. */
@@ -153,10 +151,7 @@ DEFINE_BY_INT32(FLOAT64, double)
 #endif
 
 #define ENTRY(from, from_type, kind, read, to) [OPS_##from] = cast_##from##_##to,
-#define ROW(to)                                          \
-    {                                                    \
-        [OPS_BOOL] = cast_UINT8_##to, SOURCES(ENTRY, to) \
-    }
+#define ROW(to) {[OPS_BOOL] = cast_UINT8_##to, SOURCES(ENTRY, to)}
 
 const ops_cast_table OPS_LOOPS(ops_cast_loops) = {{
     [OPS_BOOL] = ROW(BOOL),

@@ -51,9 +51,8 @@ static bool copy_plane(const void *context, const int64_t *offsets, int64_t rows
     return true;
 }
 
-static bool copy_range(const void *context, int64_t begin, int64_t end, int worker)
+static bool copy_range(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const copy_job *job = context;
     return ops_walk_planes(job->planes, begin, end, copy_plane, job);
 }
@@ -64,7 +63,7 @@ void ops_copy_planes(void *to, const void *from, ops_dtype dtype, const ops_plan
     if (planes->outer.rank)
         copy_range(&job, 0, ops_planes_count(planes), 0);
     else
-        copy_plane(&job, (int64_t[OPS_MAX_OPERANDS]){0}, planes->rows.size, planes->columns.size);
+        copy_plane(&job, (int64_t[OPS_MAX_OPERANDS]){}, planes->rows.size, planes->columns.size);
 }
 
 static ops_map_fn *cast_loop(ops_dtype to, ops_dtype from)
@@ -74,7 +73,7 @@ static ops_map_fn *cast_loop(ops_dtype to, ops_dtype from)
 
 void ops_cast(void *to, ops_dtype to_dtype, const void *from, ops_dtype from_dtype, int64_t count)
 {
-    cast_loop(to_dtype, from_dtype)(to, &from, count, NULL);
+    cast_loop(to_dtype, from_dtype)(to, &from, count, nullptr);
 }
 
 bool ops_copy(ops_call *call, const ops_tensor *to, const ops_tensor *from)
@@ -85,7 +84,7 @@ bool ops_copy(ops_call *call, const ops_tensor *to, const ops_tensor *from)
         return true;
     if (to->dtype != from->dtype) {
         ops_mapping mapping = {
-            cast_loop(to->dtype, from->dtype), NULL, 2, {to, from}, {to->dtype, from->dtype}};
+            cast_loop(to->dtype, from->dtype), nullptr, 2, {to, from}, {to->dtype, from->dtype}};
         return ops_map_part(call, cost, &mapping);
     }
     ops_planes planes;

@@ -39,7 +39,7 @@ static inline ops_dtype ops_arithmetic_dtype(ops_dtype dtype)
 int64_t ops_dtype_min(ops_dtype dtype);
 uint64_t ops_dtype_max(ops_dtype dtype);
 
-/* torch.result_type, with its rules for rank-0 tensors and scalars. NULL entries are skipped. */
+/* torch.result_type, with its rules for rank-0 tensors and scalars. nullptr entries are skipped. */
 bool ops_result_dtype(const ops_tensor *const *tensors, int count, ops_dtype *result,
                       ops_error *error);
 

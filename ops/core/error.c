@@ -20,7 +20,7 @@ bool ops_error_set(ops_error *error, ops_status status, const char *arg, const c
 }
 
 /* What does not fit is cut. */
-__attribute__((format(printf, 2, 3))) static void append(ops_text *text, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void append(ops_text *text, const char *format, ...)
 {
     size_t used = strlen(text->text);
     va_list values;

@@ -4,7 +4,7 @@
 #include "ops/opserve.h"
 
 /* Fills `error` and returns false, so that a check reads `return ops_error_set(...)`. */
-__attribute__((cold, format(printf, 4, 5))) bool
+[[gnu::cold, gnu::format(printf, 4, 5)]] bool
 ops_error_set(ops_error *error, ops_status status, const char *arg, const char *format, ...);
 
 /* Short text for messages, returned by value: use `.text` within the same expression. */

@@ -19,7 +19,7 @@ OPS_INLINE ops_floats ops_load_float16(const uint16_t *from)
 #ifdef __F16C__
     return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
 #else
-    ops_floats values = {0};
+    ops_floats values = {};
     for (int lane = 0; lane < OPS_FLOAT_LANES; lane++)
         values[lane] = ops_float16_to_float(from[lane]);
     return values;

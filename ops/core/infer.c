@@ -57,11 +57,11 @@ bool ops_infer(ops_call *call)
     call->output_count = call->threads = 0;
     call->cost = 0;
     call->kernel_scratch_size = 0;
-    call->prepared = NULL;
+    call->prepared = nullptr;
     call->error.status = OPS_OK;
     memset(call->read_as, 0, sizeof call->read_as);
     if (!call->op)
-        return ops_error_set(&call->error, OPS_INVALID_ARGUMENT, NULL, "the call names no op");
+        return ops_error_set(&call->error, OPS_INVALID_ARGUMENT, nullptr, "the call names no op");
 
     for (int index = 0; call->op->args[index].name; index++)
         if (!check_arg(call, index))

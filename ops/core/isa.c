@@ -47,7 +47,7 @@ bool ops_isa_cap_is_valid(void)
     return isa_cap() < OPS_ISA_COUNT;
 }
 
-__attribute__((constructor)) static void choose_isa(void)
+[[gnu::constructor]] static void choose_isa(void)
 {
     ops_isa best = best_isa(), cap = ops_isa_cap_is_valid() ? isa_cap() : OPS_ISA_BASELINE;
     ops_active_isa = best < cap ? best : cap;

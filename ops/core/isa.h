@@ -6,8 +6,6 @@
  * AVX-512 out unless the rows are long enough to fill its vectors. */
 #pragma once
 
-#include <stdbool.h>
-
 #if defined(__x86_64__)
 typedef enum { OPS_ISA_BASELINE, OPS_ISA_AVX2, OPS_ISA_AVX512, OPS_ISA_COUNT } ops_isa;
 #define OPS_DECLARE_LOOPS(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
@@ -42,4 +40,4 @@ bool ops_isa_cap_is_valid(void);
 #define OPS_VECTOR(type) type __attribute__((vector_size(OPS_VECTOR_BYTES), aligned(1), may_alias))
 #define OPS_LANES(type) ((int)(OPS_VECTOR_BYTES / sizeof(type)))
 
-#define OPS_INLINE static inline __attribute__((always_inline))
+#define OPS_INLINE [[gnu::always_inline]] static inline

@@ -88,14 +88,14 @@ bool ops_check_indices(ops_call *call, int arg, int64_t lowest, int indexed, int
 ops_output *ops_add_output(ops_call *call, ops_dtype dtype, int rank, const int64_t *shape)
 {
     if (call->output_count == OPS_MAX_OUTPUTS) {
-        ops_error_set(&call->error, OPS_TOO_LARGE, NULL, "the result has more than %d tensors",
+        ops_error_set(&call->error, OPS_TOO_LARGE, nullptr, "the result has more than %d tensors",
                       OPS_MAX_OUTPUTS);
-        return NULL;
+        return nullptr;
     }
     if (!ops_check_shape(dtype, rank, shape, "the result", &call->error))
-        return NULL;
+        return nullptr;
     ops_output *output = &call->outputs[call->output_count++];
-    *output = (ops_output){ops_tensor_of(dtype, rank, shape, NULL), .computed_as = dtype};
+    *output = (ops_output){ops_tensor_of(dtype, rank, shape, nullptr), .computed_as = dtype};
     call->cost = ops_saturating_add(call->cost, (int64_t)ops_byte_count(&output->tensor) / 8);
     return output;
 }

@@ -20,11 +20,11 @@
 #define OPS_DEFAULT_INTS(...)                          \
     OPS_DEFAULT(ints, {(const int64_t[]){__VA_ARGS__}, \
                        sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)})
-#define OPS_DEFAULT_NO_INTS OPS_DEFAULT(ints, {NULL, 0})
+#define OPS_DEFAULT_NO_INTS OPS_DEFAULT(ints, {nullptr, 0})
 #define OPS_CHOICES(...)             \
     .choices = (const char *const[]) \
     {                                \
-        __VA_ARGS__, NULL            \
+        __VA_ARGS__, nullptr         \
     }
 
 /* An op's example, written as JSON without the quoting. */
@@ -41,7 +41,7 @@ enum { OPS_NO_ARG = -1 };
 
 static inline const char *ops_arg_name(const ops_call *call, int arg)
 {
-    return arg == OPS_NO_ARG ? NULL : call->op->args[arg].name;
+    return arg == OPS_NO_ARG ? nullptr : call->op->args[arg].name;
 }
 
 /* Records the error and is false. */
@@ -60,7 +60,7 @@ bool ops_check_indices(ops_call *call, int arg, int64_t lowest, int indexed, int
 
 /* ---- What `infer` declares ---- */
 
-/* Adds a row-major output and a cost for writing it. NULL if it is too large. */
+/* Adds a row-major output and a cost for writing it. nullptr if it is too large. */
 ops_output *ops_add_output(ops_call *call, ops_dtype dtype, int rank, const int64_t *shape);
 
 /* Adds an output that is the first argument under other shape and strides. */

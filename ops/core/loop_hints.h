@@ -37,6 +37,6 @@
                 (results)[at + 2 * LANES] = third, (results)[at + 3 * LANES] = fourth; \
             }                                                                          \
         }                                                                              \
-        OPS_FOR_EACH (i, (count)-done)                                                 \
+        OPS_FOR_EACH (i, (count) - done)                                               \
             (results)[done + i] = value_at(done + i, __VA_ARGS__);                     \
     })

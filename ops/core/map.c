@@ -24,7 +24,7 @@ typedef struct {
 } map_job;
 
 typedef struct {
-    _Alignas(OPS_ALIGNMENT) char bytes[BUFFER_BYTES];
+    alignas(OPS_ALIGNMENT) char bytes[BUFFER_BYTES];
     const char *source; /* of the tile that it holds */
     int64_t length;
     ops_planes move; /* for a tile of `move_length` */
@@ -161,16 +161,15 @@ static void store_tile(const map_job *job, char *target, int64_t length, stage *
         move_tile(job, 0, length, staged, target, cast ? spare : staged->bytes);
 }
 
-static bool map_range(const void *context, int64_t begin, int64_t end, int worker)
+static bool map_range(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const map_job *job = context;
     const ops_mapping *mapping = job->mapping;
     bool in_place = job->dense[0] && !needs_cast(mapping, 0);
     stage stages[OPS_MAX_OPERANDS];
-    _Alignas(OPS_ALIGNMENT) char spare[BUFFER_BYTES];
+    alignas(OPS_ALIGNMENT) char spare[BUFFER_BYTES];
     for (int k = 0; k < OPS_MAX_OPERANDS; k++)
-        stages[k].source = NULL, stages[k].move_length = 0;
+        stages[k].source = nullptr, stages[k].move_length = 0;
 
     ops_cursor cursor;
     ops_cursor_seek(&cursor, &job->tiles, begin);

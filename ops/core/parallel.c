@@ -50,7 +50,7 @@ bool ops_has_passed(int64_t deadline)
 bool ops_check_deadline(int64_t deadline, ops_error *error)
 {
     return !ops_has_passed(deadline) ||
-           ops_error_set(error, OPS_DEADLINE, NULL, "the work was stopped at its deadline");
+           ops_error_set(error, OPS_DEADLINE, nullptr, "the work was stopped at its deadline");
 }
 
 typedef struct {

@@ -17,7 +17,7 @@ static bool check_mix(ops_dtype a, ops_dtype b, ops_error *error)
     ops_dtype_set both = OPS_ONLY(a) | OPS_ONLY(b);
     if (a == b || both & OPS_FLOATS || !(both & OPS_WIDE_UNSIGNED))
         return true;
-    return ops_error_set(error, OPS_INVALID_DTYPE, NULL,
+    return ops_error_set(error, OPS_INVALID_DTYPE, nullptr,
                          "%s and %s have no common dtype: uint16, uint32 and uint64 mix only with "
                          "floats; give both the same dtype",
                          ops_dtype_name(a), ops_dtype_name(b));

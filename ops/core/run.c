@@ -9,7 +9,7 @@ static bool settle_view(ops_call *call, ops_output *output)
 {
     ops_tensor view = output->tensor;
     char *base = call->args[0].tensor->data;
-    view.data = base ? base + output->view_offset * (int64_t)ops_dtype_size(view.dtype) : NULL;
+    view.data = base ? base + output->view_offset * (int64_t)ops_dtype_size(view.dtype) : nullptr;
     if (call->free_layout) {
         output->tensor.data = view.data;
         return true;
@@ -32,15 +32,15 @@ bool ops_check_buffer(const ops_tensor *result, const ops_tensor *buffer, ops_dy
                       ops_error *error)
 {
     if (result->dtype != buffer->dtype)
-        return ops_error_set(error, OPS_OUT_MISMATCH, NULL, "out is %s, but the result is %s",
+        return ops_error_set(error, OPS_OUT_MISMATCH, nullptr, "out is %s, but the result is %s",
                              ops_dtype_name(buffer->dtype), ops_dtype_name(result->dtype));
-    const char *rule = NULL;
+    const char *rule = nullptr;
     if (dynamism == OPS_STATIC && !ops_same_shape(result, buffer))
         rule = "a static buffer must have the same shape";
     if (dynamism == OPS_BOUND &&
         (result->rank != buffer->rank || ops_element_count(result) > ops_element_count(buffer)))
         rule = "a bound buffer must have the same rank and at least as many elements";
-    return !rule || ops_error_set(error, OPS_OUT_MISMATCH, NULL,
+    return !rule || ops_error_set(error, OPS_OUT_MISMATCH, nullptr,
                                   "out has shape %s and the result %s, but %s",
                                   ops_shape_text(buffer).text, ops_shape_text(result).text, rule);
 }
@@ -93,7 +93,7 @@ static bool run_into(ops_call *call, ops_buffer *buffers, ops_arena *arena)
                            ? ops_arena_alloc(arena, ops_byte_count(result))
                            : buffers[i].tensor.data;
     }
-    call->scratch = call->scratch_size ? ops_arena_alloc(arena, call->scratch_size) : NULL;
+    call->scratch = call->scratch_size ? ops_arena_alloc(arena, call->scratch_size) : nullptr;
     if (arena->error.status != OPS_OK) {
         call->error = arena->error;
         return false;
@@ -126,6 +126,6 @@ bool ops_run(ops_call *call, ops_buffer *buffers, int buffer_count)
                           call->op->name, call->output_count, buffer_count)) &&
                 run_into(call, buffers, &arena);
     ops_arena_clear(&arena);
-    call->outputs = call->scratch = NULL;
+    call->outputs = call->scratch = nullptr;
     return done;
 }

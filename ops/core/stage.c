@@ -15,7 +15,7 @@ typedef struct {
 
 static void *take(stager *stages, size_t size)
 {
-    char *piece = stages->base ? stages->base + stages->used : NULL;
+    char *piece = stages->base ? stages->base + stages->used : nullptr;
     stages->used =
         ops_saturating_add(stages->used, (int64_t)(size + OPS_ALIGNMENT - 1) & -OPS_ALIGNMENT);
     return piece;
@@ -79,7 +79,7 @@ static ops_output *stage_outputs(stager *stages)
     for (int i = 0; i < call->output_count; i++)
         any |= call->outputs[i].computed_as != call->outputs[i].tensor.dtype;
     if (!any)
-        return NULL;
+        return nullptr;
 
     ops_output *targets = take(stages, (size_t)call->output_count * sizeof *targets);
     for (int i = 0; i < call->output_count; i++) {
@@ -112,7 +112,7 @@ static bool unstage_outputs(ops_call *call, const ops_output *targets, bool done
 
 bool ops_size_stages(ops_call *call)
 {
-    stager stages = {call, NULL, (int64_t)call->kernel_scratch_size};
+    stager stages = {call, nullptr, (int64_t)call->kernel_scratch_size};
     if (ops_has_work(call) || call->op->check_data) {
         stage_inputs(&stages);
         stage_outputs(&stages);

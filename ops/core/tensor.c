@@ -32,18 +32,18 @@ bool ops_check_shape(ops_dtype dtype, int rank, const int64_t *shape, const char
                      ops_error *error)
 {
     if (rank < 0 || rank > OPS_MAX_RANK)
-        return ops_error_set(error, OPS_INVALID_SHAPE, NULL, "%s has rank %d, but the limit is %d",
-                             name, rank, OPS_MAX_RANK);
+        return ops_error_set(error, OPS_INVALID_SHAPE, nullptr,
+                             "%s has rank %d, but the limit is %d", name, rank, OPS_MAX_RANK);
     int64_t bytes = (int64_t)ops_dtype_size(dtype);
     for (int dim = 0; dim < rank; dim++) {
         if (shape[dim] < 0)
-            return ops_error_set(error, OPS_INVALID_SHAPE, NULL,
+            return ops_error_set(error, OPS_INVALID_SHAPE, nullptr,
                                  "%s has shape %s, but a size cannot be negative", name,
                                  ops_ints_text(shape, rank).text);
         bytes = ops_saturating_mul(bytes, shape[dim]);
     }
     if (bytes > OPS_MAX_BYTES)
-        return ops_error_set(error, OPS_TOO_LARGE, NULL,
+        return ops_error_set(error, OPS_TOO_LARGE, nullptr,
                              "%s has shape %s, which is more than 2^56 bytes of %s", name,
                              ops_ints_text(shape, rank).text, ops_dtype_name(dtype));
     return true;
@@ -99,7 +99,7 @@ void ops_memory_order(const ops_tensor *tensor, int *order)
 
 void ops_set_layout_like(ops_tensor *tensor, const ops_tensor *model)
 {
-    int order[OPS_MAX_RANK] = {0};
+    int order[OPS_MAX_RANK] = {};
     ops_memory_order(model, order);
     int64_t stride = innermost_stride(tensor);
     for (int at = model->rank - 1; at >= 0; at--) {

@@ -3,10 +3,12 @@
 
 #include "ops/opserve.h"
 
+#include <stdckdint.h>
+
 #define OPS_LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 /* No tensor spans more bytes than this, so sums of a few sizes and offsets cannot overflow. */
-#define OPS_MAX_BYTES ((int64_t)1 << 56)
+constexpr int64_t OPS_MAX_BYTES = (int64_t)1 << 56;
 
 static inline int64_t ops_min(int64_t a, int64_t b)
 {
@@ -28,13 +30,13 @@ static inline int64_t ops_divide_up(int64_t a, int64_t b)
 static inline int64_t ops_saturating_mul(int64_t a, int64_t b)
 {
     int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+    return ckd_mul(&product, a, b) ? INT64_MAX : product;
 }
 
 static inline int64_t ops_saturating_add(int64_t a, int64_t b)
 {
     int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+    return ckd_add(&sum, a, b) ? INT64_MAX : sum;
 }
 
 /* The product of the sizes of dims [begin, end). It saturates, which only an empty tensor can. */

@@ -71,7 +71,7 @@ bool ops_plan_by_rows(ops_by_rows *plan, const ops_mapping *mapping, ops_loop lo
     return false;
 }
 
-static bool map_rows(const void *job, int64_t begin, int64_t end, int worker)
+static bool map_rows(const void *job, int64_t begin, int64_t end, int)
 {
     const ops_by_rows *plan = job;
     const ops_tensor *output = plan->mapping->tensors[0];
@@ -80,8 +80,7 @@ static bool map_rows(const void *job, int64_t begin, int64_t end, int worker)
     union {
         float narrow[OPS_LOOP_CONSTANTS];
         double wide[OPS_LOOP_CONSTANTS];
-    } constants = {.wide = {0}};
-    (void)worker;
+    } constants = {};
 
     ops_cursor cursor;
     ops_cursor_seek(&cursor, &plan->rows, begin);
@@ -100,12 +99,11 @@ static bool map_rows(const void *job, int64_t begin, int64_t end, int worker)
 }
 
 /* Float loops cannot fail. */
-static bool map_row_pairs(const void *job, int64_t begin, int64_t end, int worker)
+static bool map_row_pairs(const void *job, int64_t begin, int64_t end, int)
 {
     const ops_by_rows *plan = job;
     const ops_mapping *mapping = plan->mapping;
     const ops_axis *step = &plan->repeats;
-    (void)worker;
 
     ops_cursor cursor;
     ops_cursor_seek(&cursor, &plan->rows, begin);

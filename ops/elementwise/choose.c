@@ -19,9 +19,8 @@ static bool choose_rectangle(const void *context, const int64_t *offsets, int64_
     return true;
 }
 
-static bool choose_range(const void *context, int64_t begin, int64_t end, int worker)
+static bool choose_range(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const rows_job *job = context;
     return ops_walk_planes(&job->planes, begin, end, choose_rectangle, job);
 }
@@ -60,7 +59,7 @@ bool ops_choose(ops_call *call, const ops_tensor *condition, const ops_tensor *i
         const ops_tensor *given = mapping.tensors[k];
         if (given->rank == 0 && given->dtype != output->dtype) {
             ops_cast(&values[k], output->dtype, given->data, given->dtype, 1);
-            scalars[k] = ops_tensor_of(output->dtype, 0, NULL, &values[k]);
+            scalars[k] = ops_tensor_of(output->dtype, 0, nullptr, &values[k]);
             mapping.tensors[k] = &scalars[k];
         }
     }

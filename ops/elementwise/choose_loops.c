@@ -60,8 +60,8 @@ OPS_INLINE bool choose_by_vectors(row r, int size)
     int64_t lanes = (int64_t)sizeof(vector) / size, last = r.count - lanes;
     if (last < 0)
         return false;
-    vector set = ops_repeated(r.if_set, size) + (vector){0};
-    vector clear = ops_repeated(r.if_clear, size) + (vector){0};
+    vector set = ops_repeated(r.if_set, size) + (vector){};
+    vector clear = ops_repeated(r.if_clear, size) + (vector){};
 #pragma GCC unroll 2
     for (int64_t at = 0; at < last; at += lanes)
         choose_vector(r, at, set, clear, size);
@@ -130,17 +130,16 @@ OPS_INLINE void choose_rows(char *const *at, const ops_planes *planes, int64_t r
         each_row(with_steps(first, 0, 0), planes, rows, false, size);
 }
 
-#define DEFINE_LOOPS(size)                                                                      \
-    static bool dense_##size(void *out, const void *const *in, int64_t count, const void *none) \
-    {                                                                                           \
-        (void)none;                                                                             \
-        choose_row((row){out, in[0], in[1], in[2], count, 1, 1}, size);                         \
-        return true;                                                                            \
-    }                                                                                           \
-    static void rows_##size(char *const *operands, const ops_planes *planes, int64_t rows,      \
-                            int64_t columns)                                                    \
-    {                                                                                           \
-        choose_rows(operands, planes, rows, columns, size);                                     \
+#define DEFINE_LOOPS(size)                                                                  \
+    static bool dense_##size(void *out, const void *const *in, int64_t count, const void *) \
+    {                                                                                       \
+        choose_row((row){out, in[0], in[1], in[2], count, 1, 1}, size);                     \
+        return true;                                                                        \
+    }                                                                                       \
+    static void rows_##size(char *const *operands, const ops_planes *planes, int64_t rows,  \
+                            int64_t columns)                                                \
+    {                                                                                       \
+        choose_rows(operands, planes, rows, columns, size);                                 \
     }
 DEFINE_LOOPS(1)
 DEFINE_LOOPS(2)

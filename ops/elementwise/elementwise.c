@@ -24,7 +24,7 @@ static void collect_arguments(const ops_call *call, ops_formula *formula)
     ops_scalar *constant = formula->constants;
     for (int i = 0; call->op->args[i].name; i++) {
         if (is_constant(&call->op->args[i]))
-            *constant++ = call->args[i].given ? constant_at(call, i) : (ops_scalar){0};
+            *constant++ = call->args[i].given ? constant_at(call, i) : (ops_scalar){};
         else if (ops_is_input(&call->op->args[i]) && call->args[i].given)
             formula->inputs[formula->input_count++] = call->args[i].tensor;
     }
@@ -104,7 +104,7 @@ bool ops_infer_elementwise(ops_call *call)
     for (int i = 0; call->op->args[i].name && ops_is_input(&call->op->args[i]); i++)
         if (call->args[i].given)
             args[count++] = i;
-    ops_tensor result = {0};
+    ops_tensor result = {};
     if (!ops_broadcast_args(call, args, count, &result))
         return false;
 
@@ -139,7 +139,7 @@ static void prefer_half_loop(ops_mapping *mapping, ops_loop loop)
     ops_dtype dtype = mapping->tensors[0]->dtype;
     ops_map_fn *direct = ops_find_half_loop(loop, dtype);
     for (int k = 1; k < mapping->operand_count; k++)
-        direct = mapping->tensors[k]->dtype == dtype ? direct : NULL;
+        direct = mapping->tensors[k]->dtype == dtype ? direct : nullptr;
     for (int k = 0; k < mapping->operand_count && direct; k++) {
         mapping->fn = direct;
         mapping->dtypes[k] = dtype;
@@ -148,7 +148,7 @@ static void prefer_half_loop(ops_mapping *mapping, ops_loop loop)
 
 bool ops_apply_formula(ops_call *call, const ops_formula *formula)
 {
-    elements constants = {0};
+    elements constants = {};
     cast_constants(formula, &constants);
     ops_mapping mapping = {
         .fn = ops_find_loop(formula->loop, formula->computed),
@@ -165,7 +165,7 @@ bool ops_apply_formula(ops_call *call, const ops_formula *formula)
         if (!input->rank && rounds_on_the_way(formula, input) &&
             !(i == 1 && formula->keeps_scalar)) {
             ops_cast(&values[i], formula->dtype, input->data, input->dtype, 1);
-            rounded[i] = ops_tensor_of(formula->dtype, 0, NULL, &values[i]);
+            rounded[i] = ops_tensor_of(formula->dtype, 0, nullptr, &values[i]);
             input = &rounded[i];
         }
         mapping.tensors[1 + i] = input;

@@ -30,9 +30,8 @@ BITWISE(xor, BITS, OPS_LOOP_xor, "input ^ other.");
 BITWISE(left_shift, OPS_INTEGERS, OPS_LOOP_shift_left, "input << other.");
 BITWISE(right_shift, OPS_INTEGERS, OPS_LOOP_shift_right, "input >> other, keeping the sign.");
 
-static bool adjust_not(ops_call *call, ops_formula *formula)
+static bool adjust_not(ops_call *, ops_formula *formula)
 {
-    (void)call;
     if (formula->dtype == OPS_BOOL)
         formula->loop = OPS_LOOP_logical_not;
     return true;

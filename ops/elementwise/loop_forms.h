@@ -24,14 +24,12 @@ typedef real element;
 #define FOR_ELEMENT(on_floats, on_integers) on_integers
 #endif
 
-#define UNUSED __attribute__((unused))
-
 #define EACH(arity, statement)                                                                    \
     ({                                                                                            \
         const element *xs = in[0], *ys = in[arity > 1], *zs = in[arity - 1], *constants = params; \
-        UNUSED const element a = constants[0], b = constants[1], c = constants[2];                \
+        [[maybe_unused]] const element a = constants[0], b = constants[1], c = constants[2];      \
         OPS_FOR_EACH (i, count) {                                                                 \
-            UNUSED const element x = xs[i], y = ys[i], z = zs[i];                                 \
+            [[maybe_unused]] const element x = xs[i], y = ys[i], z = zs[i];                       \
             statement;                                                                            \
         }                                                                                         \
         true;                                                                                     \
@@ -40,22 +38,22 @@ typedef real element;
 #define TEST_EACH(arity, formula) EACH(arity, ((uint8_t *)out)[i] = (formula))
 #if defined(__AVX2__) && OPS_VECTOR_BYTES == 32
 /* Packing wide lanes down to bytes takes longer than spreading their sign bits out. */
-#define TEST(arity, formula)                                                                \
-    ({                                                                                      \
-        int64_t done = 0;                                                                   \
-        const element *lefts = in[0], *rights = in[arity - 1];                              \
-        for (; sizeof(element) == 8 && done + 4 <= count; done += 4) {                      \
-            __m256i truths = {0};                                                           \
-            OPS_FOR_LANES (lane, 4) {                                                       \
-                UNUSED const element x = lefts[done + lane], y = rights[done + lane];       \
-                truths[lane] = (formula) ? -1 : 0;                                          \
-            }                                                                               \
-            uint32_t bytes = _mm256_movemask_pd((__m256d)truths) * 0x00204081 & 0x01010101; \
-            memcpy((char *)out + done, &bytes, sizeof bytes);                               \
-        }                                                                                   \
-        in = (const void *[]){lefts + done, rights + done};                                 \
-        out = (char *)out + done, count -= done;                                            \
-        TEST_EACH(arity, formula);                                                          \
+#define TEST(arity, formula)                                                                    \
+    ({                                                                                          \
+        int64_t done = 0;                                                                       \
+        const element *lefts = in[0], *rights = in[arity - 1];                                  \
+        for (; sizeof(element) == 8 && done + 4 <= count; done += 4) {                          \
+            __m256i truths = {};                                                                \
+            OPS_FOR_LANES (lane, 4) {                                                           \
+                [[maybe_unused]] const element x = lefts[done + lane], y = rights[done + lane]; \
+                truths[lane] = (formula) ? -1 : 0;                                              \
+            }                                                                                   \
+            uint32_t bytes = _mm256_movemask_pd((__m256d)truths) * 0x00204081 & 0x01010101;     \
+            memcpy((char *)out + done, &bytes, sizeof bytes);                                   \
+        }                                                                                       \
+        in = (const void *[]){lefts + done, rights + done};                                     \
+        out = (char *)out + done, count -= done;                                                \
+        TEST_EACH(arity, formula);                                                              \
     })
 #else
 #define TEST TEST_EACH
@@ -72,10 +70,10 @@ typedef real element;
 #define NONE false
 
 /* MAP for long formulas without constants. */
-#define FORMULA_AT(i, formula)                     \
-    ({                                             \
-        UNUSED const element x = xs[i], y = ys[i]; \
-        formula;                                   \
+#define FORMULA_AT(i, formula)                               \
+    ({                                                       \
+        [[maybe_unused]] const element x = xs[i], y = ys[i]; \
+        formula;                                             \
     })
 #define LONG(arity, formula)                                                   \
     ({                                                                         \
@@ -104,11 +102,11 @@ typedef real element;
     SHORTCUT(is_positive_normal(x), join(split_ordinary_log(x, LOG_TERM_COUNT)), join(split_log(x)))
 #define DIVISION(formula) (ALL(2, y != 0) && MAP2(formula))
 
-#define LOOP(name, on_floats, on_integers)                                                        \
-    static bool loop_##name(UNUSED void *out, UNUSED const void *const *in, UNUSED int64_t count, \
-                            UNUSED const void *params)                                            \
-    {                                                                                             \
-        return FOR_ELEMENT(on_floats, on_integers);                                               \
+#define LOOP(name, on_floats, on_integers)                                                       \
+    static bool loop_##name([[maybe_unused]] void *out, [[maybe_unused]] const void *const *in,  \
+                            [[maybe_unused]] int64_t count, [[maybe_unused]] const void *params) \
+    {                                                                                            \
+        return FOR_ELEMENT(on_floats, on_integers);                                              \
     }
 #include "ops/elementwise/loops.def"
 #undef LOOP

@@ -37,5 +37,5 @@ ops_map_fn *ops_find_half_loop(ops_loop loop, ops_dtype dtype)
 {
     if (dtype == OPS_FLOAT16)
         return OPS_PICK_LOOPS(ops_float16_loops)->at[loop];
-    return dtype == OPS_BFLOAT16 ? OPS_PICK_LOOPS(ops_bfloat16_loops)->at[loop] : NULL;
+    return dtype == OPS_BFLOAT16 ? OPS_PICK_LOOPS(ops_bfloat16_loops)->at[loop] : nullptr;
 }

@@ -2,7 +2,7 @@
  *
  *     ops_find_loop(OPS_LOOP_gelu, OPS_FLOAT32)(row, (const void *[]){row}, count, constants);
  *
- * A loop's `params` are OPS_LOOP_CONSTANTS values of its dtype, never NULL. Its output may be
+ * A loop's `params` are OPS_LOOP_CONSTANTS values of its dtype, never nullptr. Its output may be
  * exactly one of its inputs. It is false only on an integer division by zero. */
 #pragma once
 
@@ -24,7 +24,7 @@ ops_dtype ops_loop_dtype(ops_dtype dtype);
 /* `dtype` is one that ops_loop_dtype gives, and loops.def has the loop for its kind. */
 ops_map_fn *ops_find_loop(ops_loop loop, ops_dtype dtype);
 
-/* The few loops that read and write float16 or bfloat16 themselves; NULL for the rest. */
+/* The few loops that read and write float16 or bfloat16 themselves; nullptr for the rest. */
 ops_map_fn *ops_find_half_loop(ops_loop loop, ops_dtype dtype);
 
 /* For `opaque` in real.h. */

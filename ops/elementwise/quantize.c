@@ -58,8 +58,8 @@ static bool run_quantize(ops_call *call)
     ops_dtype dtype = call->args[DTYPE].dtype;
     int64_t lowest = integer_or(call, QUANT_MIN, ops_dtype_min(dtype));
     int64_t highest = integer_or(call, QUANT_MAX, (int64_t)ops_dtype_max(dtype));
-    ops_tensor floor = ops_tensor_of(OPS_INT64, 0, NULL, &lowest),
-               ceiling = ops_tensor_of(OPS_INT64, 0, NULL, &highest);
+    ops_tensor floor = ops_tensor_of(OPS_INT64, 0, nullptr, &lowest),
+               ceiling = ops_tensor_of(OPS_INT64, 0, nullptr, &highest);
     ops_formula formula = {
         OPS_LOOP_quantize,
         .input_count = 3,

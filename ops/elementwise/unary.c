@@ -26,12 +26,11 @@
     };
 /* clang-format on */
 #define UNARY(name, typing, cost, on_floats, on_integers, ...) \
-    UNARY_OP(name, typing, cost, NULL, __VA_ARGS__)
+    UNARY_OP(name, typing, cost, nullptr, __VA_ARGS__)
 #include "ops/elementwise/unary.def"
 
-static bool adjust_square(ops_call *call, ops_formula *formula)
+static bool adjust_square(ops_call *, ops_formula *formula)
 {
-    (void)call;
     if (formula->dtype == OPS_BOOL)
         ops_set_formula_dtype(formula, OPS_INT64);
     return true;

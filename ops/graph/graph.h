@@ -58,11 +58,11 @@ typedef struct {
 /* Checks every node whose shapes do not depend on data. Reads no tensor data. */
 bool ops_plan_graph(ops_plan *plan, const ops_graph *graph, ops_arena *arena, ops_error *error);
 
-/* A slot's dtype and shape, or NULL if they depend on data. */
+/* A slot's dtype and shape, or nullptr if they depend on data. */
 const ops_tensor *ops_plan_tensor(const ops_plan *plan, int slot);
 
 /* A node's call as inferred, defaults filled in and with data only in input and constant tensors;
- * or NULL if its shapes depend on data. */
+ * or nullptr if its shapes depend on data. */
 const ops_call *ops_plan_call(const ops_plan *plan, int node);
 
 /* For a plan that will run many times: lets each op prepare, seeing the data of constants only. */
@@ -70,10 +70,10 @@ bool ops_plan_prepare(ops_plan *plan, ops_error *error);
 void ops_plan_release(ops_plan *plan);
 
 typedef struct {
-    /* The data of each input slot, indexed by slot; NULL to use what the slots hold. */
+    /* The data of each input slot, indexed by slot; nullptr to use what the slots hold. */
     void *const *inputs;
-    /* A copy of the plan's. Each `tensor.data` is the caller's buffer, or NULL to take one from the
-     * arena (always, if deferred). The run settles their shapes. */
+    /* A copy of the plan's. Each `tensor.data` is the caller's buffer, or nullptr to take one from
+     * the arena (always, if deferred). The run settles their shapes. */
     ops_result *results;
     ops_arena *arena;
     int64_t deadline;

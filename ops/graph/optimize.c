@@ -71,7 +71,7 @@ static bool evaluate(optimizer *state, ops_call *call)
             return false;
     }
     ops_arena scratch = {state->arena->memory};
-    call->scratch = call->scratch_size ? ops_arena_alloc(&scratch, call->scratch_size) : NULL;
+    call->scratch = call->scratch_size ? ops_arena_alloc(&scratch, call->scratch_size) : nullptr;
     bool done = (call->scratch || !call->scratch_size) && ops_execute(call);
     ops_arena_clear(&scratch);
     return done;
@@ -96,7 +96,7 @@ static void fold(optimizer *state, int index)
         state->graph->slots[slot].role = OPS_SLOT_CONSTANT;
         state->graph->slots[slot].tensor = state->places[slot].tensor = outputs[i].tensor;
     }
-    node->op = NULL;
+    node->op = nullptr;
 }
 
 /* ---- Fusing ---- */
@@ -120,8 +120,8 @@ static void find_readers(optimizer *state)
 /* A node's call, unless it is deferred or has been changed. */
 static const ops_call *plain_call(const optimizer *state, int index)
 {
-    const ops_call *call = index < 0 ? NULL : ops_plan_call(state->plain, index);
-    return call && call->op == state->graph->nodes[index].op ? call : NULL;
+    const ops_call *call = index < 0 ? nullptr : ops_plan_call(state->plain, index);
+    return call && call->op == state->graph->nodes[index].op ? call : nullptr;
 }
 
 static int sole_reader(const optimizer *state, int index)
@@ -137,7 +137,7 @@ static int merge_into(optimizer *state, int index, int reader)
     merged.outputs = nodes[reader].outputs;
     merged.output_count = nodes[reader].output_count;
     nodes[reader] = merged;
-    nodes[index].op = NULL;
+    nodes[index].op = nullptr;
     state->origins[reader] = state->origins[index];
     return reader;
 }

@@ -113,7 +113,7 @@ static void defer_node(ops_plan *plan, int index)
 
 static void describe_result(ops_result *result, const ops_tensor *tensor, uint32_t bounded_dims)
 {
-    result->tensor = ops_tensor_of(tensor->dtype, tensor->rank, tensor->shape, NULL);
+    result->tensor = ops_tensor_of(tensor->dtype, tensor->rank, tensor->shape, nullptr);
     result->bounded_dims = bounded_dims;
 }
 
@@ -169,7 +169,7 @@ static bool plan_node(ops_plan *plan, int index, ops_arena *arena, ops_error *er
     ops_call *call = &plan->steps[index].call;
     call->outputs = outputs;
     bool inferred = ops_infer_node(plan, index, plan->places, call, arena);
-    call->outputs = NULL;
+    call->outputs = nullptr;
     if (!inferred) {
         *error = call->error;
         error->node = index;
@@ -230,12 +230,12 @@ bool ops_plan_graph(ops_plan *plan, const ops_graph *graph, ops_arena *arena, op
 
 const ops_tensor *ops_plan_tensor(const ops_plan *plan, int slot)
 {
-    return plan->places[slot].depends_on_data ? NULL : &plan->places[slot].tensor;
+    return plan->places[slot].depends_on_data ? nullptr : &plan->places[slot].tensor;
 }
 
 const ops_call *ops_plan_call(const ops_plan *plan, int node)
 {
-    return plan->steps[node].deferred ? NULL : &plan->steps[node].call;
+    return plan->steps[node].deferred ? nullptr : &plan->steps[node].call;
 }
 
 bool ops_plan_prepare(ops_plan *plan, ops_error *error)
@@ -257,6 +257,6 @@ void ops_plan_release(ops_plan *plan)
         ops_call *call = &plan->steps[index].call;
         if (call->prepared)
             call->op->release(call->prepared);
-        call->prepared = NULL;
+        call->prepared = nullptr;
     }
 }

@@ -23,10 +23,10 @@ enum { UNROLL = 4 }; /* registers that the pool is held in, to hide the latency 
 
 #define SUM(pool, row) ((pool) + (row))
 #define MAX_OF_SCALARS(pool, row) ((row) > (pool) ? (row) : (pool))
-#define MAX_OF_VECTORS(pool, row)                                                    \
-    ({                                                                               \
-        __auto_type wins = (row) > (pool);                                           \
-        (typeof(pool))(((typeof(wins))(row)&wins) | ((typeof(wins))(pool) & ~wins)); \
+#define MAX_OF_VECTORS(pool, row)                                                      \
+    ({                                                                                 \
+        auto wins = (row) > (pool);                                                    \
+        (typeof(pool))(((typeof(wins))(row) & wins) | ((typeof(wins))(pool) & ~wins)); \
     })
 
 /* A block is UNROLL vectors of columns. In a shorter one they overlap, which does no harm since all

@@ -48,9 +48,8 @@ double ops_renorm_scale(const void *row, ops_dtype dtype, int64_t count, double 
     return norm > max_norm ? max_norm / (norm + 1e-7) : 1;
 }
 
-static bool renorm_rows(const void *job, int64_t begin, int64_t end, int worker)
+static bool renorm_rows(const void *job, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const ops_call *call = job;
     const ops_tensor *output = &call->outputs[0].tensor;
     int64_t count = output->shape[output->rank - 1], size = (int64_t)ops_dtype_size(output->dtype);

@@ -104,7 +104,7 @@ typedef struct {
     const ops_call *call;
     const ops_tensor *table;
     const int64_t *ids;
-    const double *weights; /* or NULL */
+    const double *weights; /* or nullptr */
     int64_t id_count, padding, length, row_bytes, prefetch_bytes;
     const ops_bag_fns *loops;
 } bag_job;
@@ -164,9 +164,8 @@ static void apply_max_norm(const bag_job *job, ops_bag_batch *batch)
                                              args[MAX_NORM].real, args[NORM_TYPE].real);
 }
 
-static bool pool_bags(const void *context, int64_t begin, int64_t end, int worker)
+static bool pool_bags(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const bag_job *job = context;
     const ops_tensor *output = &job->call->outputs[0].tensor;
     int mode = job->call->args[MODE].choice;
@@ -207,7 +206,7 @@ static bool run(ops_call *call)
         .call = call,
         .table = table,
         .ids = ids->data,
-        .weights = weights->given ? weights->tensor->data : NULL,
+        .weights = weights->given ? weights->tensor->data : nullptr,
         .id_count = ops_element_count(ids),
         .padding = padding->given ? (padding->integer + table->shape[0]) % table->shape[0] : -1,
         .length = table->shape[1],

@@ -48,9 +48,8 @@ typedef struct {
     ops_shuffle shuffle;
 } shuffle_job;
 
-static bool shuffle_range(const void *context, int64_t begin, int64_t end, int worker)
+static bool shuffle_range(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const shuffle_job *job = context;
     char *to = job->call->outputs[0].tensor.data, *from = job->call->args[INPUT].tensor->data;
     OPS_PICK_LOOPS(ops_shuffle_loops)

@@ -4,7 +4,7 @@
 #include "ops/core/kernel.h"
 
 /* Nanoseconds for each byte of a mask. */
-#define OPS_MASK_COST 1.0
+constexpr double OPS_MASK_COST = 1.0;
 
 /* Writes the positions in [begin, end) at which `mask` is not 0, and counts them. `positions` has
  * room for them all. */

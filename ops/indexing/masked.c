@@ -15,7 +15,7 @@ static bool infer_fill(ops_call *call)
         return false;
     return result.rank == input->rank
                ? ops_add_output_like(call, input->dtype, result.shape, input)
-               : ops_add_output(call, input->dtype, result.rank, result.shape) != NULL;
+               : ops_add_output(call, input->dtype, result.rank, result.shape) != nullptr;
 }
 
 static bool check_value(ops_call *call)

@@ -55,12 +55,12 @@ static bool run(ops_call *call)
     const ops_tensor *input = call->args[INPUT].tensor;
     ops_tensor *output = &call->outputs[0].tensor;
     int64_t total = ops_element_count(input), found = 0, positions[BLOCK];
-    row current = {0};
+    row current = {};
     for (int64_t at = 0; at < total; at += BLOCK) {
         if ((at / BLOCK + 1) % BLOCKS_BETWEEN_CLOCKS == 0 &&
             !ops_check_deadline(call->deadline, &call->error))
             return false;
-        int64_t *to = input->rank ? (int64_t *)output->data + found * input->rank : NULL;
+        int64_t *to = input->rank ? (int64_t *)output->data + found * input->rank : nullptr;
         int64_t count = ops_list_set(input->data, at, ops_min(at + BLOCK, total),
                                      input->rank == 1 ? to : positions);
         if (input->rank == 2)

@@ -19,7 +19,7 @@ OPS_INLINE void interleave(char *to, const ops_short_lines *lines, int size)
 /* They are signed, since AVX2 compares no others. */
 static void make_keys(void *keys, const ops_short_lines *lines)
 {
-    _Alignas(64) char values[OPS_LONGEST_ABREAST * LINES * sizeof(int64_t)];
+    alignas(64) char values[OPS_LONGEST_ABREAST * LINES * sizeof(int64_t)];
     size_t size = ops_dtype_size(lines->dtype);
     size == 1   ? interleave(values, lines, 1)
     : size == 2 ? interleave(values, lines, 2)
@@ -31,14 +31,14 @@ static void make_keys(void *keys, const ops_short_lines *lines)
 
 static void find_orders(ops_order *orders, const ops_short_lines *lines)
 {
-    _Alignas(64) key_vector keys[OPS_LONGEST_ABREAST][VECTORS];
+    alignas(64) key_vector keys[OPS_LONGEST_ABREAST][VECTORS];
     int64_t length = lines->length;
     make_keys(keys, lines);
     for (int64_t i = 0; i < length; i++) {
         /* A comparison that holds gives -1. */
         key_vector places[VECTORS];
         OPS_FOR_UNROLLED (v, VECTORS)
-            places[v] = (key_vector){0} + i;
+            places[v] = (key_vector){} + i;
         for (int64_t j = 0; j < i; j++)
             OPS_FOR_UNROLLED (v, VECTORS)
                 places[v] += keys[j][v] > keys[i][v];

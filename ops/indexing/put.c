@@ -43,9 +43,8 @@ static bool may_reorder(const ops_planes *planes)
     return shared + (outer->rank && !outer->axes[outer->rank - 1].strides[OPS_PUT_TO]) <= 1;
 }
 
-static bool put_shares(const void *context, int64_t begin, int64_t end, int worker)
+static bool put_shares(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const put_job *job = context;
     const ops_walk *whole = &job->put->walk;
     ops_put_area area;

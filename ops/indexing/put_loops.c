@@ -68,9 +68,9 @@ static int64_t bytes_to_prefetch(const ops_put_area *area, int64_t columns, int6
         return true;                                                                             \
     }                                                                                            \
                                                                                                  \
-    __attribute__((noinline)) static bool name##_row(T *restrict to, const T *restrict from,     \
-                                                     const int64_t *index, int64_t count,        \
-                                                     const row_steps *steps)                     \
+    [[gnu::noinline]] static bool name##_row(T *restrict to, const T *restrict from,             \
+                                             const int64_t *index, int64_t count,                \
+                                             const row_steps *steps)                             \
     {                                                                                            \
         if (steps->index == 0 && steps->to == 1 && steps->from == 1 &&                           \
             (uint64_t)*index < steps->limit) {                                                   \

@@ -127,7 +127,7 @@ static bool scatter_value(ops_call *call, ops_put_kind kind, const ops_tensor *t
                           const ops_tensor *value)
 {
     uint64_t element = ops_put_element(value, call->args[INPUT].tensor->dtype, to->dtype);
-    ops_tensor src = ops_tensor_of(to->dtype, 0, NULL, &element);
+    ops_tensor src = ops_tensor_of(to->dtype, 0, nullptr, &element);
     return scatter(call, kind, to, &src);
 }
 
@@ -147,9 +147,8 @@ static int64_t floor_divide(int64_t sum, int64_t count)
     return sum / count - (sum % count < 0);
 }
 
-static bool divide_by_counts(const void *job, int64_t begin, int64_t end, int worker)
+static bool divide_by_counts(const void *job, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const ops_call *call = job;
     const ops_tensor *sums = &call->outputs[0].tensor;
     const int64_t *counts = call->scratch;
@@ -171,8 +170,8 @@ static bool take_mean(ops_call *call)
 {
     const ops_tensor *sums = &call->outputs[0].tensor;
     ops_tensor counts = ops_tensor_of(OPS_INT64, sums->rank, sums->shape, call->scratch);
-    ops_tensor zero = ops_tensor_of(OPS_INT64, 0, NULL, &(int64_t){0});
-    ops_tensor one = ops_tensor_of(OPS_INT64, 0, NULL, &(int64_t){1});
+    ops_tensor zero = ops_tensor_of(OPS_INT64, 0, nullptr, &(int64_t){});
+    ops_tensor one = ops_tensor_of(OPS_INT64, 0, nullptr, &(int64_t){1});
     return ops_copy(call, &counts, &zero) && scatter(call, OPS_PUT_ADD, &counts, &one) &&
            ops_parallel_for(call, ops_element_count(sums), divide_by_counts, call);
 }

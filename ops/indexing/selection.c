@@ -5,7 +5,7 @@
 #include "ops/indexing/bounds.h"
 #include "ops/indexing/mask.h"
 
-#define OFFSET_COST 1.0 /* nanoseconds for each index */
+constexpr double OFFSET_COST = 1.0; /* nanoseconds for each index */
 
 static bool is_mask(const ops_selector *selector)
 {
@@ -83,7 +83,7 @@ static bool broadcast_picks(ops_call *call, ops_tensor *picks, const ops_selecto
 static bool find_picks(ops_call *call, ops_selection *selection, bool counted)
 {
     ops_tensor *picks = &selection->picks;
-    *picks = ops_tensor_of(OPS_INT64, selection->has_mask, &(int64_t){1}, NULL);
+    *picks = ops_tensor_of(OPS_INT64, selection->has_mask, &(int64_t){1}, nullptr);
     int64_t bound = 0;
     for (int i = 0; i < selection->selector_count; i++) {
         const ops_selector *selector = &selection->selectors[i];
@@ -192,7 +192,8 @@ bool ops_resolve_selection(ops_call *call, ops_selection *selection)
     if (ops_element_count(&selection->result) == 0)
         return ops_check_selection(call, selection);
     const ops_tensor *tensor = call->args[OPS_SELECTED].tensor;
-    ops_tensor *picks = &selection->picks, zero = ops_tensor_of(OPS_INT64, 0, NULL, &(int64_t){0});
+    ops_tensor *picks = &selection->picks,
+               zero = ops_tensor_of(OPS_INT64, 0, nullptr, &(int64_t){});
     picks->data = (int64_t *)call->scratch + selection->mask_elements;
     for (int i = 0; i < selection->selector_count; i++) {
         const ops_selector *selector = &selection->selectors[i];

@@ -7,7 +7,7 @@ static void shuffle_rows(char *to, const char *from, int64_t count, const ops_sh
 {
     const int64_t to_bytes = shuffle->to_bytes, from_bytes = shuffle->from_bytes;
     const int64_t step = OPS_LONGEST_SHUFFLED / ops_max(to_bytes, from_bytes);
-    ops_line sources = {0};
+    ops_line sources = {};
     for (int64_t row = 0; row < step; row++)
         for (int64_t i = 0; i < to_bytes; i++)
             sources[row * to_bytes + i] = (uint8_t)(row * from_bytes + shuffle->sources[i]);

@@ -20,9 +20,8 @@ static bool take_plane(const void *context, const int64_t *offsets, int64_t rows
                      columns);
 }
 
-static bool take_range(const void *context, int64_t begin, int64_t end, int worker)
+static bool take_range(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const ops_slices_job *job = context;
     return ops_walk_planes(&job->planes, begin, end, take_plane, job);
 }

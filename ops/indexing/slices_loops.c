@@ -68,7 +68,7 @@ OPS_INLINE int64_t take_groups(char *to, const char *from, const char *index, in
     enum { GROUP = 8 };
     int64_t j = 0;
     for (; j + GROUP <= count; j += GROUP) {
-        uint64_t words[GROUP] = {0};
+        uint64_t words[GROUP] = {};
         for (int k = 0; k < GROUP; k++) {
             uint64_t at = load_index(index + (j + k) * f.index_size, f), element = 0;
             if (__builtin_expect(at >= t.limit, 0))
@@ -190,11 +190,10 @@ OPS_INLINE bool take(char *to, const char *from, const char *index, ops_take t, 
 #define DEFINE_TAKES(size)  \
     DEFINE_TAKE(size, 1, 1) \
     FROM_2(DEFINE_TAKE, size, 1) FROM_2(DEFINE_TAKE, size, 0) DEFINE_TAKE(size, 0, 0)
-#define TAKES(size)                                                                 \
-    {                                                                               \
-        {ENTRY(size, 1, 1) FROM_2(ENTRY, size, 1)}, {NULL, FROM_2(ENTRY, size, 0)}, \
-            ENTRY(size, 0, 0)                                                       \
-    }
+#define TAKES(size)                              \
+    {{ENTRY(size, 1, 1) FROM_2(ENTRY, size, 1)}, \
+     {nullptr, FROM_2(ENTRY, size, 0)},          \
+     ENTRY(size, 0, 0)}
 
 DEFINE_TAKES(4)
 DEFINE_TAKES(8)

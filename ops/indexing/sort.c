@@ -123,18 +123,17 @@ static bool sort_lines(const void *context, int64_t begin, int64_t end, int work
     for (; begin < end; begin++, next_line(job, &place)) {
         if (!ops_rank_line(&job->line, line_at(job, place), entries, &watch))
             return false;
-        write_line(job, place, entries, NULL);
+        write_line(job, place, entries, nullptr);
     }
     return true;
 }
 
 /* Lanes past the end repeat the last line. */
-static bool sort_lines_abreast(const void *context, int64_t begin, int64_t end, int worker)
+static bool sort_lines_abreast(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const sort_job *job = context;
     ops_short_lines lines = {
-        {0}, job->line.dtype, job->line.length, job->line.stride, job->line.flip};
+        {}, job->line.dtype, job->line.length, job->line.stride, job->line.flip};
     line_place read = {begin / job->line.stride, begin % job->line.stride}, written = read;
     for (; begin < end; begin += OPS_LINES_ABREAST) {
         int64_t count = ops_min(end - begin, OPS_LINES_ABREAST);
@@ -145,7 +144,7 @@ static bool sort_lines_abreast(const void *context, int64_t begin, int64_t end, 
         ops_order orders[OPS_LINES_ABREAST];
         OPS_PICK_LOOPS(ops_order_loops)->find(orders, &lines);
         for (int k = 0; k < count; k++, next_line(job, &written))
-            write_line(job, written, NULL, orders[k]);
+            write_line(job, written, nullptr, orders[k]);
     }
     return true;
 }

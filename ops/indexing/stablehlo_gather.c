@@ -93,9 +93,8 @@ typedef struct {
     int64_t inner; /* the distance between the parts of an index vector */
 } offsets_job;
 
-static bool find_offsets(const void *context, int64_t begin, int64_t end, int worker)
+static bool find_offsets(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     enum { BLOCK = 1024 };
     const offsets_job *job = context;
     const ops_value *args = job->call->args;

@@ -14,7 +14,7 @@ typedef struct {
     int arg;
     const char *of; /* whose dims it lists */
     int rank;
-    const char *in_range, *unique, *sorted; /* labels; NULL if any order will do */
+    const char *in_range, *unique, *sorted; /* labels; nullptr if any order will do */
 } dims_rule;
 
 static bool check_dims(ops_call *call, dims_rule rule)

@@ -15,7 +15,7 @@ enum { FEATURES, POSITIONS, HEADS };
 
 static const ops_tensor *tensor_of(const ops_call *call, int arg)
 {
-    return call->args[arg].given ? call->args[arg].tensor : NULL;
+    return call->args[arg].given ? call->args[arg].tensor : nullptr;
 }
 
 static int64_t size_of(const ops_call *call, int arg, int back)
@@ -179,7 +179,7 @@ static void apply_masks(const attention *job, ops_matrix scores, int64_t head, i
     bool is_causal = job->call->args[CAUSAL].flag;
     if (!mask && !is_causal)
         return;
-    ops_matrix masks = mask ? matrix_at(job, mask, head) : (ops_matrix){0};
+    ops_matrix masks = mask ? matrix_at(job, mask, head) : (ops_matrix){};
     for (int64_t row = 0; row < scores.rows; row++) {
         ops_matrix line = ops_rows(scores, job->dtype, row, 1);
         if (is_causal) {

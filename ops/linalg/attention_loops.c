@@ -14,7 +14,7 @@
             for (int64_t i = 0; i < count; i++)                                  \
                 scores[i] += term(real, values[i * stride]);                     \
     }
-#define FROM_BOOL(real, kept) ((kept) ? (real)0 : (real)-INFINITY)
+#define FROM_BOOL(real, kept) ((kept) ? (real)0 : (real) - INFINITY)
 #define FROM_REAL(real, value) (value)
 
 #define DEFINE_LOOPS(table, real)                                                     \

@@ -62,7 +62,7 @@ static int64_t scratch_for(const plan *p)
 
 int64_t ops_columns_scratch(const ops_convolution_job *job)
 {
-    plan p = plan_for(NULL, job);
+    plan p = plan_for(nullptr, job);
     return scratch_for(&p);
 }
 
@@ -222,7 +222,8 @@ static bool start_output(ops_call *call, const ops_convolution_job *job)
         return true;
     uint64_t zero = 0;
     ops_tensor start = {job->bias ? job->bias->data : &zero, job->output.dtype, .rank = 4,
-                        .shape = {job->output.shape[1], 1, 1, 1}, .strides = {job->bias != NULL}};
+                        .shape = {job->output.shape[1], 1, 1, 1},
+                        .strides = {job->bias != nullptr}};
     return ops_copy(call, &job->output, &start);
 }
 

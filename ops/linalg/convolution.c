@@ -221,7 +221,7 @@ static void describe(const ops_call *call, ops_convolution_job *job)
     job->transposed = is_transposed(call);
     job->input = as_images(call, call->args[INPUT].tensor);
     job->output = as_images(call, &call->outputs[0].tensor);
-    job->bias = call->args[BIAS].given ? call->args[BIAS].tensor : NULL;
+    job->bias = call->args[BIAS].given ? call->args[BIAS].tensor : nullptr;
 
     ops_tensor *weight = &job->weight;
     *weight = *call->args[WEIGHT].tensor;
@@ -312,7 +312,8 @@ static bool run(ops_call *call)
     describe(call, &job);
     if (goes_depthwise(call, &job))
         return ops_convolve_depthwise(call, &job);
-    ops_attempt direct = goes_direct(&job) ? ops_convolve_directly(call, &job, NULL) : OPS_DECLINED;
+    ops_attempt direct =
+        goes_direct(&job) ? ops_convolve_directly(call, &job, nullptr) : OPS_DECLINED;
     return direct == OPS_DECLINED ? ops_convolve_by_columns(call, &job) : direct == OPS_DONE;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     bool transposed;
     ops_tensor input, output; /* [batch, channels, depth, height, width] */
     ops_tensor weight;        /* [groups, out_channels, in_channels, depth, height, width] */
-    const ops_tensor *bias;   /* or NULL */
+    const ops_tensor *bias;   /* or nullptr */
 } ops_convolution_job;
 
 static inline int64_t ops_tap_count(const ops_convolution_job *job)
@@ -47,7 +47,7 @@ static inline ops_span ops_span_inside(const ops_convolution_dim *dim, int64_t r
     if (start + (count - 1) * dim->stride >= dim->in)
         count = start < dim->in ? ops_divide_up(dim->in - start, dim->stride) : 0;
     return skipped < count ? (ops_span){skipped, count - skipped, start + skipped * dim->stride}
-                           : (ops_span){0};
+                           : (ops_span){};
 }
 
 /* Makes dim `channels` the innermost of a row-major tensor. */
@@ -79,10 +79,11 @@ bool ops_suits_direct(const ops_convolution_job *job);
 /* The shared scratch, of which packing the weights takes a part unless that was done beforehand. */
 int64_t ops_direct_scratch(const ops_convolution_job *job, int threads, bool is_packed);
 
-/* `prepared` is from ops_prepare_direct, or NULL. */
+/* `prepared` is from ops_prepare_direct, or nullptr. */
 ops_attempt ops_convolve_directly(ops_call *call, const ops_convolution_job *job, void *prepared);
 
-/* Sets the call's `prepared` to kernels and packed weights, or leaves it NULL if oneDNN declines.
+/* Sets the call's `prepared` to kernels and packed weights, or leaves it nullptr if oneDNN
+ * declines.
  */
 struct ops_packer;
 bool ops_prepare_direct(ops_call *call, const ops_convolution_job *job, struct ops_packer *packer);

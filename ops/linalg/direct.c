@@ -120,7 +120,7 @@ static void *take(runner *state, int64_t size)
 {
     size = round_up(size, OPS_ALIGNMENT);
     if (size > state->end - state->scratch)
-        return NULL;
+        return nullptr;
     state->scratch += size;
     return state->scratch - size;
 }
@@ -136,7 +136,7 @@ static bool place_images(runner *state, ops_tensor *dense, const ops_tensor *ima
 static ops_attempt run_pieces(runner *state, const ops_onednn_kernel *kernel, const void *packed)
 {
     const ops_convolution_job *job = state->job;
-    ops_onednn_buffers buffers = {.packed = packed, .bias = job->bias ? job->bias->data : NULL};
+    ops_onednn_buffers buffers = {.packed = packed, .bias = job->bias ? job->bias->data : nullptr};
     buffers.scratch = take(state, (int64_t)kernel->scratch_size);
     if (!buffers.scratch)
         return OPS_DECLINED;
@@ -153,7 +153,7 @@ static ops_attempt run_pieces(runner *state, const ops_onednn_kernel *kernel, co
 static ops_attempt run_once(runner *state, int threads)
 {
     ops_onednn_kernel kernel;
-    if (!state->onednn->compile(&kernel, &state->piece, threads, NULL))
+    if (!state->onednn->compile(&kernel, &state->piece, threads, nullptr))
         return OPS_DECLINED;
     ops_attempt attempt = OPS_DECLINED;
     void *packed = take(state, (int64_t)kernel.packed_size);
@@ -223,7 +223,7 @@ bool ops_prepare_direct(ops_call *call, const ops_convolution_job *job, ops_pack
     ops_convolution piece = piece_of(job);
     ops_onednn_kernel kernel = {.packed_size = ops_winograd_packed_size(&piece)};
     if (!onednn ||
-        !(ops_suits_winograd(job) || onednn->compile(&kernel, &piece, call->threads, NULL)))
+        !(ops_suits_winograd(job) || onednn->compile(&kernel, &piece, call->threads, nullptr)))
         return true;
     ops_packed *packed = ops_hold_packed(call, packer, &job->weight, &kernel);
     if (!packed)

@@ -22,7 +22,7 @@
 
 #define OPS_BY_LANES(suffix, a, b, sum)                                        \
     ({                                                                         \
-        OPS_FOR_UNROLLED (lane, OPS_LANES(__typeof__((sum)[0])))               \
+        OPS_FOR_UNROLLED (lane, OPS_LANES(typeof((sum)[0])))                   \
             (sum)[lane] = OPS_MULTIPLY_ADD((a)[lane], (b)[lane], (sum)[lane]); \
         sum;                                                                   \
     })

@@ -10,7 +10,7 @@ typedef struct {
     const struct ops_fusible *kind;
     ops_packer *packer;
     int weight_arg, residual_arg;
-    ops_map_fn *activation; /* or NULL */
+    ops_map_fn *activation; /* or nullptr */
     float constants[OPS_LOOP_CONSTANTS];
     int64_t finishing_cost;
 } ops_fusion;

@@ -17,7 +17,7 @@ typedef struct {
 static const ops_tensor *addend_of(const ops_call *call)
 {
     int arg = ((const signature *)call->op->family)->addend;
-    return arg != OPS_NO_ARG && call->args[arg].given ? call->args[arg].tensor : NULL;
+    return arg != OPS_NO_ARG && call->args[arg].given ? call->args[arg].tensor : nullptr;
 }
 
 /* A factor with rank 2 or more: a vector is one row on the left and one column on the right. */
@@ -26,8 +26,9 @@ static ops_tensor factor(const ops_call *call, int arg)
     const signature *form = call->op->family;
     ops_tensor tensor = *call->args[arg].tensor;
     bool transpose = arg == form->right && (form->right_is_weight || tensor.rank == 1);
-    ops_matrix m = tensor.rank == 1 ? (ops_matrix){NULL, 1, tensor.shape[0], 0, tensor.strides[0]}
-                                    : ops_matrix_of(&tensor);
+    ops_matrix m = tensor.rank == 1
+                       ? (ops_matrix){nullptr, 1, tensor.shape[0], 0, tensor.strides[0]}
+                       : ops_matrix_of(&tensor);
     m = transpose ? ops_transposed(m) : m;
     tensor.rank += tensor.rank == 1;
     tensor.shape[tensor.rank - 2] = m.rows;
@@ -41,7 +42,7 @@ static bool check_rank(ops_call *call, int arg)
 {
     const signature *form = call->op->family;
     const ops_tensor *tensor = call->args[arg].tensor;
-    const char *rule = NULL;
+    const char *rule = nullptr;
     if (form->rank != ANY_RANK && tensor->rank != form->rank)
         rule = form->rank == 2 ? "2 dims; matmul takes others" : "3 dims; matmul takes others";
     else if (form->right_is_weight && arg == form->right && (tensor->rank < 1 || tensor->rank > 2))

@@ -51,9 +51,8 @@ typedef struct {
     int64_t down, across;  /* tiles in a product */
 } tiling;
 
-static bool multiply_tiles(const void *job, int64_t begin, int64_t end, int worker)
+static bool multiply_tiles(const void *job, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const tiling *tiles = job;
     const ops_product *whole = tiles->product;
     int64_t each = tiles->down * tiles->across;

@@ -24,7 +24,7 @@ typedef struct {
     TYPE alpha, beta;
 } tile;
 
-__attribute__((noinline)) static void NAMED(store_part)(const tile *t, TYPE sums[][TILE_COLUMNS])
+[[gnu::noinline]] static void NAMED(store_part)(const tile *t, TYPE sums[][TILE_COLUMNS])
 {
     const ops_matrix c = t->c;
     const TYPE alpha = t->alpha, beta = t->beta;
@@ -35,11 +35,11 @@ __attribute__((noinline)) static void NAMED(store_part)(const tile *t, TYPE sums
 
 OPS_INLINE void NAMED(multiply_tile)(const tile *t, int rows, int vectors)
 {
-    vector sums[TILE_ROWS][TILE_VECTORS] = {0};
+    vector sums[TILE_ROWS][TILE_VECTORS] = {};
     const TYPE *a = &AT(t->a, 0, 0), *b = t->panel;
     for (int64_t k = t->a.columns; k > 0; k--, a += t->a.column_stride, b += t->panel_stride) {
         OPS_FOR_UNROLLED (i, rows) {
-            vector repeated = a[i * t->a.row_stride] - (vector){0};
+            vector repeated = a[i * t->a.row_stride] - (vector){};
             OPS_FOR_UNROLLED (v, vectors)
                 sums[i][v] = NAMED(ops_multiply_add)(repeated, ((const vector *)b)[v], sums[i][v]);
         }
@@ -78,7 +78,7 @@ static void NAMED(pack)(TYPE *panel, ops_matrix b, int64_t first, ops_dtype dtyp
         int64_t columns = ops_min(b.columns - first, TILE_COLUMNS);
         /* Stray subnormals in the unused lanes would be slow. */
         for (int64_t k = 0; columns % LANES && k < b.rows; k++)
-            ((vector *)(panel + k * TILE_COLUMNS))[columns / LANES] = (vector){0};
+            ((vector *)(panel + k * TILE_COLUMNS))[columns / LANES] = (vector){};
         ops_copy_rectangle(panel, &AT(b, 0, first), dtype,
                            &(ops_rectangle){b.rows, columns, TILE_COLUMNS * size, size,
                                             b.row_stride * size, b.column_stride * size});
@@ -99,7 +99,7 @@ static int64_t NAMED(columns_in_place)(ops_matrix b, int64_t a_rows)
 /* For a part of b that fits in PACKED_BYTES. */
 static void NAMED(multiply_block)(const ops_product *p, TYPE alpha, TYPE beta)
 {
-    _Alignas(OPS_VECTOR_BYTES) TYPE packed[PACKED_BYTES / sizeof(TYPE)];
+    alignas(OPS_VECTOR_BYTES) TYPE packed[PACKED_BYTES / sizeof(TYPE)];
     int64_t in_place = NAMED(columns_in_place)(p->b, p->a.rows);
     NAMED(pack)(packed, p->b, in_place, p->dtype);
     tile t = {p->c, p->a, .alpha = alpha, .beta = beta};
@@ -218,7 +218,7 @@ OPS_INLINE void NAMED(dots)(const ops_product *p, int64_t row, int rows, int64_t
     enum { PARTS = DOT_BYTES / OPS_VECTOR_BYTES, STEP = DOT_BYTES / sizeof(TYPE) };
     const TYPE *a = &AT(p->a, row, 0), *b = &AT(p->b, 0, column);
     const int64_t depth = p->a.columns, whole = depth - depth % STEP, stride = p->a.row_stride;
-    vector sums[DOTS_ABREAST][PARTS] = {0};
+    vector sums[DOTS_ABREAST][PARTS] = {};
     for (int64_t k = 0; k < whole; k += STEP)
         OPS_FOR_UNROLLED (i, rows)
             OPS_FOR_UNROLLED (v, PARTS)

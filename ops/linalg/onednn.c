@@ -18,7 +18,7 @@ static char failure[200];
 static bool find_own_folder(char folder[PATH_MAX])
 {
     Dl_info info;
-    struct link_map *object = NULL;
+    struct link_map *object = nullptr;
     if (!dladdr1(&module, &info, (void **)&object, RTLD_DL_LINKMAP) ||
         !realpath(*object->l_name ? object->l_name : "/proc/self/exe", folder))
         return false;
@@ -44,8 +44,8 @@ static void *open_module(void)
 static void load(void)
 {
     void *library = open_module();
-    ops_onednn_start_fn *start = library ? dlsym(library, "ops_onednn_start") : NULL;
-    module = start ? start() : NULL;
+    ops_onednn_start_fn *start = library ? dlsym(library, "ops_onednn_start") : nullptr;
+    module = start ? start() : nullptr;
     if (!module)
         snprintf(failure, sizeof failure, "%s", start ? "it did not start" : dlerror());
 }

@@ -32,7 +32,7 @@ static ops_packed *add(ops_call *call, ops_packer *packer, const ops_tensor *wei
     size_t size = HEAD + kernel->packed_size;
     ops_packed *packed = packer->memory->take(packer->memory, &size, &call->error);
     if (!packed)
-        return NULL;
+        return nullptr;
     *packed = (ops_packed){(char *)packed + HEAD, *kernel, *weight, packer, size, 0, packer->first};
     if (!kernel->layout)
         ops_pack_for_winograd(weight, packed->data);
@@ -40,7 +40,7 @@ static ops_packed *add(ops_call *call, ops_packer *packer, const ops_tensor *wei
         return packer->first = packed;
     packer->memory->give(packer->memory, packed, size);
     ops_fail_onednn(call);
-    return NULL;
+    return nullptr;
 }
 
 ops_packed *ops_hold_packed(ops_call *call, ops_packer *packer, const ops_tensor *weight,

@@ -17,7 +17,7 @@ typedef struct ops_packer {
 
 typedef struct ops_packed {
     void *data;
-    ops_onednn_kernel kernel; /* owns the layout, which is NULL for Winograd's method */
+    ops_onednn_kernel kernel; /* owns the layout, which is nullptr for Winograd's method */
     ops_tensor source;
     ops_packer *packer;
     size_t size; /* of the block that this and the data lie in */
@@ -26,7 +26,8 @@ typedef struct ops_packed {
 } ops_packed;
 
 /* The job's weights in the layout of `*kernel`, which it takes over. They are known by address, so
- * they must not change or go while this is held. NULL with the call's error set if that fails. */
+ * they must not change or go while this is held. nullptr with the call's error set if that fails.
+ */
 ops_packed *ops_hold_packed(ops_call *call, ops_packer *packer, const ops_tensor *weight,
                             ops_onednn_kernel *kernel);
 void ops_release_packed(ops_packed *packed);

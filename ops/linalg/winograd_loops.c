@@ -38,7 +38,7 @@ OPS_INLINE void collect_line(vector *line, int step)
 static bool collect(float *const pixels[OPS_TILE_POINTS], const float *points, int64_t stride,
                     const float *bias, int64_t channels)
 {
-    vector total = {0};
+    vector total = {};
     for (int64_t at = 0; at < channels; at += OPS_LANES(float)) {
         vector patch[OPS_PATCH_POINTS];
         for (int i = 0; i < OPS_PATCH_POINTS; i++)

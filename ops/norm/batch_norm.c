@@ -121,12 +121,11 @@ typedef struct {
 } half_job;
 
 /* One pass over 16-bit floats, where ops_run_rows would make three. */
-static bool scale_half_planes(const void *data, int64_t begin, int64_t end, int worker)
+static bool scale_half_planes(const void *data, int64_t begin, int64_t end, int)
 {
     const half_job *job = data;
     const ops_lines lines = job->scaling->lines;
     const float *scales = job->scaling->affine.scales, *shifts = job->scaling->affine.shifts;
-    (void)worker;
     for (int64_t channel = begin % lines.length; begin < end; begin++) {
         job->loop(job->out + begin * lines.inner, (const void *[]){job->in + begin * lines.inner},
                   lines.inner, (float[OPS_LOOP_CONSTANTS]){scales[channel], shifts[channel]});
@@ -135,10 +134,9 @@ static bool scale_half_planes(const void *data, int64_t begin, int64_t end, int 
     return true;
 }
 
-static void scale_pixels(const void *data, void *out, const void *in, int64_t first, int64_t count)
+static void scale_pixels(const void *data, void *out, const void *in, int64_t, int64_t count)
 {
     const scale_job *job = data;
-    (void)first;
     ops_find_norm_loops(job->affine.dtype)
         ->scale_columns(out, in, count, job->lines.length, job->affine.scales, job->affine.shifts);
 }

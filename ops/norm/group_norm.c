@@ -75,7 +75,7 @@ static void normalize_batch(const group_job *job, char *out, const char *in, int
     ops_dtype dtype = ops_arithmetic_dtype(input->dtype);
     const ops_norm_loops *loops = ops_find_norm_loops(dtype);
     ops_moments moments[BATCH];
-    double group_scales[BATCH] = {0};
+    double group_scales[BATCH] = {};
     loops->moments(moments, in, count, job->channels * job->pixels);
     for (int64_t k = 0; k < count; k++)
         group_scales[k] = scale_of(job, moments[k]);
@@ -140,13 +140,12 @@ static ops_moments pool_moments(const ops_moments *sets, int64_t count)
     return (ops_moments){mean, spread / (double)count};
 }
 
-static bool scale_pixels(const void *data, int64_t begin, int64_t end, int worker)
+static bool scale_pixels(const void *data, int64_t begin, int64_t end, int)
 {
     const group_job *job = data;
     const ops_tensor *output = &job->call->outputs[0].tensor;
     int64_t channels = output->shape[1],
             pixel_bytes = channels * (int64_t)ops_dtype_size(output->dtype);
-    (void)worker;
     while (begin < end) {
         int64_t image = begin / job->pixels,
                 count = ops_min(end, (image + 1) * job->pixels) - begin;

@@ -48,11 +48,9 @@ static bool infer_rms_norm(ops_call *call)
     return infer_up_to(call, WEIGHT);
 }
 
-static void normalize_rows(const void *data, void *out, const void *in, int64_t first,
-                           int64_t count)
+static void normalize_rows(const void *data, void *out, const void *in, int64_t, int64_t count)
 {
     const norm_job *job = data;
-    (void)first;
     job->loops->normalize_rows(out, in, count, job->length, &job->norm);
 }
 
@@ -65,7 +63,7 @@ static bool normalize(ops_call *call, ops_row_norm norm)
 
 static const void *data_if_given(const ops_value *value)
 {
-    return value->given ? value->tensor->data : NULL;
+    return value->given ? value->tensor->data : nullptr;
 }
 
 static bool run_layer_norm(ops_call *call)

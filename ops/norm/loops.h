@@ -9,7 +9,7 @@ typedef struct {
 
 /* What layer_norm does to a row; rms_norm if it is not `centered`. */
 typedef struct {
-    const void *weight, *bias; /* each a row, or NULL */
+    const void *weight, *bias; /* each a row, or nullptr */
     double eps;
     bool centered;
 } ops_row_norm;

@@ -3,10 +3,7 @@
 
 #include "ops/core/kernel.h"
 
-#define OPS_NORM_PARAMETER(name)                                     \
-    {                                                                \
-        name, OPS_ARG_TENSOR, .optional = true, .dtypes = OPS_FLOATS \
-    }
+#define OPS_NORM_PARAMETER(name) {name, OPS_ARG_TENSOR, .optional = true, .dtypes = OPS_FLOATS}
 
 /* Checks those of arguments `first` to `last` that are given, and has them read as the input is
  * computed. They hold a value for each element of `shape`, which `source` names. */

@@ -17,15 +17,14 @@ OPS_DEFINE_ROW_FOLD(row_squares, real, double, 0, OPS_SQUARED_DISTANCE, OPS_PLUS
 /* Softmax takes the exponential of this many elements at once, however short its lines are. */
 enum { BATCH = OPS_TILE, LONG_ROW = 128 };
 
-__attribute__((noinline)) static void exponentiate(real *out, const real *in, int64_t count,
-                                                   real shift)
+[[gnu::noinline]] static void exponentiate(real *out, const real *in, int64_t count, real shift)
 {
     OPS_FILL_ABREAST(real, out, count, SHIFTED_EXP, in, shift);
 }
 
 /* What each line is finally multiplied by or, for the logarithm, less. */
-__attribute__((noinline)) static void finish_sums(real *factors, const double *sums, int64_t count,
-                                                  bool logs)
+[[gnu::noinline]] static void finish_sums(real *factors, const double *sums, int64_t count,
+                                          bool logs)
 {
     if (logs)
         OPS_FOR_EACH (i, count)

@@ -60,7 +60,7 @@ static bool do_rows(const void *context, int64_t begin, int64_t end, int worker)
 bool ops_run_rows(ops_call *call, int64_t shared, int64_t length, ops_rows_fn *fn, const void *job)
 {
     const ops_tensor *output = &call->outputs[0].tensor;
-    char *buffers = is_widened(output->dtype) ? (char *)call->scratch + shared : NULL;
+    char *buffers = is_widened(output->dtype) ? (char *)call->scratch + shared : nullptr;
     rows_job rows = {output, ops_input_like_output(call), buffers, length, fn, job};
     return rows.in && ops_parallel_for(call, ops_element_count(output) / length, do_rows, &rows);
 }

@@ -52,21 +52,21 @@ static bool describe(convolution_form *form, const ops_convolution *shape)
     form->input = new_desc(rank, input, channels_last);
     form->output = new_desc(rank, output, channels_last);
     form->weight = new_desc(rank + grouped, weight, dnnl_format_tag_any);
-    form->bias = shape->has_bias ? new_desc(1, (dnnl_dims_t){output[1]}, dnnl_x) : NULL;
+    form->bias = shape->has_bias ? new_desc(1, (dnnl_dims_t){output[1]}, dnnl_x) : nullptr;
     return form->input && form->output && form->weight && (form->bias || !shape->has_bias);
 }
 
 /* The others are plain loops or go through a matrix product, which the caller does better. */
 static bool is_fast(const_dnnl_primitive_desc_t plan)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     dnnl_primitive_desc_query(plan, dnnl_query_impl_info_str, 0, (void *)&name);
     return name && !strstr(name, "ref") && !strstr(name, "gemm:");
 }
 
 static const_dnnl_primitive_desc_t plan_of(const_dnnl_primitive_t primitive)
 {
-    const_dnnl_primitive_desc_t plan = NULL;
+    const_dnnl_primitive_desc_t plan = nullptr;
     dnnl_primitive_get_primitive_desc(primitive, &plan);
     return plan;
 }
@@ -81,9 +81,9 @@ static bool compile(ops_onednn_kernel *kernel, const ops_convolution *shape, int
 {
     int width = set_width(threads);
     *kernel = (ops_onednn_kernel){.threads = threads};
-    convolution_form form = {0};
-    dnnl_primitive_attr_t attributes = NULL;
-    dnnl_primitive_desc_t plan = NULL;
+    convolution_form form = {};
+    dnnl_primitive_attr_t attributes = nullptr;
+    dnnl_primitive_desc_t plan = nullptr;
     /* With scratch of oneDNN's own, only one thread could run the kernel at a time. */
     bool compiled =
         describe(&form, shape) && dnnl_primitive_attr_create(&attributes) == dnnl_success &&
@@ -111,7 +111,7 @@ static bool compile(ops_onednn_kernel *kernel, const ops_convolution *shape, int
 static void destroy(ops_onednn_kernel *kernel)
 {
     dnnl_primitive_destroy(kernel->primitive);
-    kernel->primitive = NULL;
+    kernel->primitive = nullptr;
 }
 
 static bool same_layout(const ops_onednn_layout *a, const ops_onednn_layout *b)
@@ -125,14 +125,14 @@ enum { MAX_OPERANDS = 5 };
 
 typedef struct {
     int role;
-    const void *data; /* NULL for an operand that the primitive lacks */
+    const void *data; /* nullptr for an operand that the primitive lacks */
 } operand;
 
 static bool execute(const_dnnl_primitive_t primitive, const operand operands[MAX_OPERANDS])
 {
-    dnnl_exec_arg_t args[MAX_OPERANDS] = {0};
+    dnnl_exec_arg_t args[MAX_OPERANDS] = {};
     int count = 0;
-    dnnl_stream_t stream = NULL;
+    dnnl_stream_t stream = nullptr;
     bool done = dnnl_stream_create(&stream, engine, dnnl_stream_default_flags) == dnnl_success;
     for (const operand *next = operands; done && next < operands + MAX_OPERANDS; next++) {
         if (!next->data)
@@ -158,7 +158,7 @@ static bool convolve(const ops_onednn_kernel *kernel, const ops_onednn_buffers *
         {DNNL_ARG_WEIGHTS, buffers->packed},
         {DNNL_ARG_BIAS, buffers->bias},
         {DNNL_ARG_DST, buffers->output},
-        {DNNL_ARG_SCRATCHPAD, kernel->scratch_size ? buffers->scratch : NULL},
+        {DNNL_ARG_SCRATCHPAD, kernel->scratch_size ? buffers->scratch : nullptr},
     };
     int width = set_width(kernel->threads);
     bool done = execute(kernel->primitive, operands);
@@ -187,14 +187,14 @@ static bool pack(const ops_onednn_kernel *kernel, const ops_tensor *weight, void
     int width = set_width(1);
     const_desc to = (const_desc)kernel->layout;
     desc from = new_weight_desc(weight, rank_of(to));
-    dnnl_primitive_desc_t plan = NULL;
-    dnnl_primitive_t reorder = NULL;
-    bool done =
-        from &&
-        dnnl_reorder_primitive_desc_create(&plan, from, engine, to, engine, NULL) == dnnl_success &&
-        dnnl_primitive_create(&reorder, plan) == dnnl_success &&
-        execute(reorder,
-                (operand[MAX_OPERANDS]){{DNNL_ARG_FROM, weight->data}, {DNNL_ARG_TO, packed}});
+    dnnl_primitive_desc_t plan = nullptr;
+    dnnl_primitive_t reorder = nullptr;
+    bool done = from &&
+                dnnl_reorder_primitive_desc_create(&plan, from, engine, to, engine, nullptr) ==
+                    dnnl_success &&
+                dnnl_primitive_create(&reorder, plan) == dnnl_success &&
+                execute(reorder, (operand[MAX_OPERANDS]){{DNNL_ARG_FROM, weight->data},
+                                                         {DNNL_ARG_TO, packed}});
     dnnl_primitive_destroy(reorder);
     dnnl_primitive_desc_destroy(plan);
     free_desc(from);
@@ -208,5 +208,5 @@ const ops_onednn *ops_onednn_start(void)
     /* An environment variable could otherwise let oneDNN compute in bfloat16. */
     dnnl_set_default_fpmath_mode(dnnl_fpmath_mode_strict);
     dnnl_set_primitive_cache_capacity(CACHED_KERNELS);
-    return dnnl_engine_create(&engine, dnnl_cpu, 0) == dnnl_success ? &module : NULL;
+    return dnnl_engine_create(&engine, dnnl_cpu, 0) == dnnl_success ? &module : nullptr;
 }

@@ -48,6 +48,6 @@ typedef struct {
     bool (*same_layout)(const ops_onednn_layout *a, const ops_onednn_layout *b);
 } ops_onednn;
 
-/* The module's one symbol. NULL if oneDNN cannot start. */
+/* The module's one symbol. nullptr if oneDNN cannot start. */
 typedef const ops_onednn *ops_onednn_start_fn(void);
-__attribute__((visibility("default"))) ops_onednn_start_fn ops_onednn_start;
+[[gnu::visibility("default")]] ops_onednn_start_fn ops_onednn_start;

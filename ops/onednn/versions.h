@@ -2,7 +2,6 @@
 #pragma once
 
 #include <dnnl.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #if DNNL_VERSION_MAJOR >= 3
@@ -22,14 +21,14 @@ typedef struct {
 
 static inline desc new_desc(int rank, const dnnl_dim_t *sizes, dnnl_format_tag_t tag)
 {
-    desc made = NULL;
+    desc made = nullptr;
     dnnl_memory_desc_create_with_tag(&made, rank, sizes, dnnl_f32, tag);
     return made;
 }
 
 static inline desc new_strided_desc(int rank, const dnnl_dim_t *sizes, const dnnl_dim_t *strides)
 {
-    desc made = NULL;
+    desc made = nullptr;
     dnnl_memory_desc_create_with_strides(&made, rank, sizes, dnnl_f32, strides);
     return made;
 }
@@ -70,14 +69,14 @@ static inline desc new_desc(int rank, const dnnl_dim_t *sizes, dnnl_format_tag_t
 {
     dnnl_memory_desc_t made;
     dnnl_status_t status = dnnl_memory_desc_init_by_tag(&made, rank, sizes, dnnl_f32, tag);
-    return status == dnnl_success ? copy_desc(&made) : NULL;
+    return status == dnnl_success ? copy_desc(&made) : nullptr;
 }
 
 static inline desc new_strided_desc(int rank, const dnnl_dim_t *sizes, const dnnl_dim_t *strides)
 {
     dnnl_memory_desc_t made;
     dnnl_status_t status = dnnl_memory_desc_init_by_strides(&made, rank, sizes, dnnl_f32, strides);
-    return status == dnnl_success ? copy_desc(&made) : NULL;
+    return status == dnnl_success ? copy_desc(&made) : nullptr;
 }
 
 static inline void free_desc(desc made)
@@ -99,7 +98,8 @@ static inline bool plan_convolution(dnnl_primitive_desc_t *plan, dnnl_engine_t e
                &convolution, dnnl_forward_inference, dnnl_convolution_direct, form->input, weight,
                form->bias, form->output, form->strides, form->gaps, form->padding,
                form->far_padding) == dnnl_success &&
-           dnnl_primitive_desc_create(plan, &convolution, attributes, engine, NULL) == dnnl_success;
+           dnnl_primitive_desc_create(plan, &convolution, attributes, engine, nullptr) ==
+               dnnl_success;
 }
 
 #endif

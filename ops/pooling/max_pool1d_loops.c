@@ -27,10 +27,10 @@ OPS_INLINE int16_t half_beats(int16_t later, int16_t earlier, int16_t infinity)
 
 /* The winner, in the form that compiles to a maximum instruction where there is one. */
 #define WHOLE_WINNER(later, earlier) ((later) > (earlier) ? (later) : (earlier))
-#define REAL_WINNER(later, earlier)                         \
-    ({                                                      \
-        __auto_type greater = WHOLE_WINNER(later, earlier); \
-        __builtin_isnan(later) ? (later) : greater;         \
+#define REAL_WINNER(later, earlier)                  \
+    ({                                               \
+        auto greater = WHOLE_WINNER(later, earlier); \
+        __builtin_isnan(later) ? (later) : greater;  \
     })
 #define HALF_WINNER(later, earlier, mask) ((int16_t)((earlier) ^ (((later) ^ (earlier)) & (mask))))
 #define FLOAT16_WINNER(later, earlier) HALF_WINNER(later, earlier, FLOAT16_BEATS(later, earlier))
@@ -227,7 +227,7 @@ static bool pool_float32(void *out, const void *in, int64_t count, int64_t kerne
         count--;
         kernel == 2 ? pool_eights(out, in, count, 2, stride)
                     : pool_eights(out, in, count, 3, stride);
-        scan_FLOAT32((float *)out + count, NULL, (const float *)in + count * stride, kernel, 1);
+        scan_FLOAT32((float *)out + count, nullptr, (const float *)in + count * stride, kernel, 1);
         return true;
     }
     kernel == 4   ? pool_eights(out, in, count, 4, stride)
@@ -236,9 +236,9 @@ static bool pool_float32(void *out, const void *in, int64_t count, int64_t kerne
                   : pool_eights(out, in, count, 7, stride);
     return true;
 }
-#define AT_ONCE(dtype) ((dtype) == OPS_FLOAT32 ? pool_float32 : NULL)
+#define AT_ONCE(dtype) ((dtype) == OPS_FLOAT32 ? pool_float32 : nullptr)
 #else
-#define AT_ONCE(dtype) NULL
+#define AT_ONCE(dtype) nullptr
 #endif
 
 static void count_up(int32_t *positions, int32_t count)

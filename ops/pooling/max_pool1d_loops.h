@@ -21,7 +21,7 @@ typedef struct {
     void (*contest_positions)(ops_candidates out, ops_candidates in, const ops_contest *contest);
     /* Stores the winner of `count` values, `step` apart, and its number if that is wanted. */
     void (*scan)(void *winner, int64_t *number, const void *values, int64_t count, int64_t step);
-    /* Values of `count` short windows in one pass, or NULL. False if it does not suit them. */
+    /* Values of `count` short windows in one pass, or nullptr. False if it does not suit them. */
     bool (*at_once)(void *out, const void *in, int64_t count, int64_t kernel, int64_t stride);
 } ops_max_loops;
 

@@ -34,7 +34,7 @@ static void scan_row(const ops_pool1d *p, int64_t row, int64_t first, int64_t en
     for (int64_t window = first; window < end; window++) {
         ops_taps taps = ops_window_taps(&p->window, window);
         const void *values = taps.count > 0 ? input_at(p, row, taps.first) : (void *)&p->lowest;
-        int64_t *index = p->wants_indices ? index_at(p, row, window) : NULL;
+        int64_t *index = p->wants_indices ? index_at(p, row, window) : nullptr;
         loops_for(p)->scan(output_at(p, row, window), index, values, ops_max(taps.count, 1),
                            p->window.dilation);
         if (index)
@@ -42,9 +42,8 @@ static void scan_row(const ops_pool1d *p, int64_t row, int64_t first, int64_t en
     }
 }
 
-static bool scan_windows(const void *context, int64_t begin, int64_t end, int worker)
+static bool scan_windows(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const ops_pool1d *p = context;
     int64_t count = p->window.count;
     for (int64_t row = begin / count; row * count < end; row++)
@@ -130,7 +129,7 @@ static bool slide_tiles(const void *context, int64_t begin, int64_t end, int wor
         .kernel = w->kernel,
         .stride = w->stride,
         .dilation = w->dilation,
-        .buffers = {values, p->wants_indices ? positions : NULL},
+        .buffers = {values, p->wants_indices ? positions : nullptr},
         .capacity = p->capacity,
     };
     int64_t stretches = stretches_per_row(p);

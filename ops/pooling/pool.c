@@ -149,9 +149,8 @@ static void pool_line(const pool_job *job, ops_pool_line *line, const ops_cursor
     job->loop(line);
 }
 
-static bool pool_lines(const void *context, int64_t begin, int64_t end, int worker)
+static bool pool_lines(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const pool_job *job = context;
     ops_pool_line line = job->line;
     extent window[OPS_POOL_DIMS];

@@ -58,8 +58,8 @@ OPS_INLINE void OF(pool_block)(const ops_pool_line *line, int64_t at, ops_pool_k
     OF(values) pooled[UNROLL];
     OF(masks) winners[UNROLL];
     for (int k = 0; k < vectors; k++) {
-        pooled[k] = (OF(values)){0} + (kind == OPS_POOL_AVERAGE ? 0 : (T)LOWEST);
-        winners[k] = (OF(masks)){0};
+        pooled[k] = (OF(values)){} + (kind == OPS_POOL_AVERAGE ? 0 : (T)LOWEST);
+        winners[k] = (OF(masks)){};
     }
     for (int64_t z = 0; z < line->taps[0]; z++) {
         for (int64_t y = 0; y < line->taps[1]; y++) {
@@ -119,7 +119,7 @@ static void OF(max_indices)(const ops_pool_line *line)
     OF(pool)(line, OPS_POOL_MAX_INDICES);
 }
 
-__attribute__((unused)) static void OF(average)(const ops_pool_line *line)
+[[maybe_unused]] static void OF(average)(const ops_pool_line *line)
 {
     OF(pool)(line, OPS_POOL_AVERAGE);
 }

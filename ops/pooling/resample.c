@@ -58,7 +58,7 @@ static ops_resampling merged(const ops_resampling *resampling)
 
 static ops_blend merged_blend(const ops_call *call, const ops_resampling *resampling, int64_t index)
 {
-    ops_blend all = {{0}, {1}};
+    ops_blend all = {{}, {1}};
     int64_t taps = 1, stride = 1;
     for (int dim = WIDTH; dim >= DEPTH; dim--) {
         const ops_resampled_dim *own = &resampling->dims[dim];
@@ -170,9 +170,8 @@ static bool find_unit(const resample_job *job, int dim, double *unit)
     return true;
 }
 
-static bool find_blends(const void *context, int64_t begin, int64_t end, int worker)
+static bool find_blends(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const resample_job *job = context;
     const ops_resampled_dim *dims = job->resampling->dims;
     for (int dim = DEPTH; dim <= WIDTH; begin -= dims[dim].to, end -= dims[dim++].to) {
@@ -295,7 +294,7 @@ static bool fill_rows(const void *context, int64_t begin, int64_t end, int worke
     for (int64_t i = begin, last_row = -1; i < end; i++, ops_cursor_next(&cursor, &rows)) {
         char *out = (char *)job->call->outputs[0].tensor.data + i * row_bytes;
         void *to = buffers.wide_out ? (void *)buffers.wide_out : out;
-        ops_blend wanted = {0};
+        ops_blend wanted = {};
         int taps = source_rows(job, cursor.index, &wanted);
         if (taps > 1)
             blend_rows(job, &buffers, to, &wanted, taps);
@@ -358,7 +357,7 @@ static bool resample(ops_call *call, const ops_resampling *resampling,
 bool ops_run_resampling(ops_call *call, const ops_resampling *resampling)
 {
     if (!merges_dims(call->args[INPUT].tensor, resampling))
-        return resample(call, resampling, NULL);
+        return resample(call, resampling, nullptr);
     ops_resampling row = merged(resampling);
     return resample(call, &row, resampling);
 }

@@ -19,7 +19,7 @@ static inline ops_candidates ops_candidates_at(ops_candidates list, int64_t at,
                                                int64_t element_size)
 {
     return (ops_candidates){(char *)list.values + at * element_size,
-                            list.positions ? list.positions + at : NULL};
+                            list.positions ? list.positions + at : nullptr};
 }
 
 typedef struct {

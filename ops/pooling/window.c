@@ -1,6 +1,7 @@
 #include "ops/pooling/window.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 
 static bool read_size(ops_call *call, int arg, int dims, int dim, int64_t least, int64_t *size)
 {
@@ -24,7 +25,7 @@ static bool count_windows(ops_call *call, const ops_window_args *args, ops_windo
                         window->padding, window->kernel);
 
     int64_t padded; /* only an empty tensor can be this long */
-    if (__builtin_add_overflow(window->length, window->padding, &padded))
+    if (ckd_add(&padded, window->length, window->padding))
         return ops_fail(call, OPS_TOO_LARGE, args->padding,
                         "padding is %" PRId64 ", which makes the length more than int64 holds",
                         window->padding);

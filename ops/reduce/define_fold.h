@@ -23,7 +23,7 @@
     static void name##_columns(void *restrict data, const ops_block *block)                    \
     {                                                                                          \
         total *totals = data;                                                                  \
-        const element *in = block->data, *centers __attribute__((unused)) = block->centers;    \
+        const element *in = block->data, *centers [[maybe_unused]] = block->centers;           \
         int64_t count = block->count, stride = block->stride;                                  \
         element partials[OPS_TILE];                                                            \
         for (int64_t left = block->length; left > 0; left -= 4 * OPS_FOLD_RUN) {               \

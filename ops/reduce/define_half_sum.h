@@ -17,7 +17,7 @@
             for (int64_t k = 0; k < count; k += WIDTH) {                                   \
                 int64_t first = ops_min(k, count - WIDTH);                                 \
                 const uint16_t *in = (const uint16_t *)block->data + top * stride + first; \
-                ops_floats sums[ABREAST] = {0};                                            \
+                ops_floats sums[ABREAST] = {};                                             \
                 for (int64_t row = 0; row < rows; row++, in += stride)                     \
                     OPS_FOR_UNROLLED (v, ABREAST)                                          \
                         sums[v] += ops_load_##dtype(in + v * OPS_FLOAT_LANES);             \

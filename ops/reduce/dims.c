@@ -7,7 +7,7 @@ enum { INPUT };
 bool ops_read_reduction(ops_call *call, int dim, int keepdim, ops_reduction *reduction)
 {
     const ops_value *value = &call->args[dim];
-    ops_ints dims = {0};
+    ops_ints dims = {};
     if (value->given)
         dims =
             call->op->args[dim].kind == OPS_ARG_INT ? (ops_ints){&value->integer, 1} : value->ints;

@@ -42,7 +42,7 @@ const void *ops_input_like_output(ops_call *call)
     const ops_tensor *input = call->args[INPUT].tensor, *output = &call->outputs[0].tensor;
     if (input->dtype == output->dtype && same_strides(input, output))
         return input->data;
-    return ops_copy(call, output, input) ? output->data : NULL;
+    return ops_copy(call, output, input) ? output->data : nullptr;
 }
 
 ops_lines ops_lines_along(const ops_tensor *tensor, int dim)
@@ -60,21 +60,19 @@ typedef struct {
     int64_t element_size, block_width, blocks_across;
 } lines_job;
 
-static bool do_rows(const void *data, int64_t begin, int64_t end, int worker)
+static bool do_rows(const void *data, int64_t begin, int64_t end, int)
 {
     const lines_job *job = data;
     int64_t length = job->lines.length, offset = begin * length * job->element_size;
-    (void)worker;
     job->loops->rows(job->out + offset,
                      &(ops_block){job->in + offset, end - begin, length, length});
     return true;
 }
 
-static bool do_columns(const void *data, int64_t begin, int64_t end, int worker)
+static bool do_columns(const void *data, int64_t begin, int64_t end, int)
 {
     const lines_job *job = data;
     ops_lines lines = job->lines;
-    (void)worker;
     for (int64_t index = begin; index < end; index++) {
         int64_t skip = index % job->blocks_across * job->block_width;
         int64_t offset =

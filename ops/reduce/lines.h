@@ -13,7 +13,7 @@ bool ops_is_dense(const ops_tensor *tensor);
 bool ops_add_like_input(ops_call *call, ops_dtype dtype, ops_dtype computed, bool any_layout,
                         double each);
 
-/* The input's elements in the output's dtype and layout; NULL once the deadline has passed. */
+/* The input's elements in the output's dtype and layout; nullptr once the deadline has passed. */
 const void *ops_input_like_output(ops_call *call);
 
 /* A dense tensor in memory order, seen from one dim. */

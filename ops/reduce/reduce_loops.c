@@ -10,24 +10,23 @@
 #define OR(a, b) ((a) | (b))
 
 /* Setting every bit makes a NaN, and is quicker than selecting one. */
-#define NAN_IF(condition, value)                                                         \
-    ({                                                                                   \
-        union {                                                                          \
-            __typeof__(value) real;                                                      \
-            __typeof__(_Generic(value, float : (uint32_t)0, double : (uint64_t)0)) bits; \
-        } pun = {value};                                                                 \
-        pun.bits |= -(__typeof__(pun.bits))(condition);                                  \
-        pun.real;                                                                        \
+#define NAN_IF(condition, value)                                                   \
+    ({                                                                             \
+        union {                                                                    \
+            typeof(value) real;                                                    \
+            typeof(_Generic(value, float: (uint32_t)0, double: (uint64_t)0)) bits; \
+        } pun = {value};                                                           \
+        pun.bits |= -(typeof(pun.bits))(condition);                                \
+        pun.real;                                                                  \
     })
 #define LARGER_OR_NAN(a, b) NAN_IF((b) != (b), OPS_LARGER(a, b))
 #define SMALLER_OR_NAN(a, b) NAN_IF((b) != (b), OPS_SMALLER(a, b))
 
 /* Each way to pick an extreme, for a total and four elements. One test finds a NaN in two. */
-#define OF_FIVE(pick, total, a, b, c, d)                                               \
-    ({                                                                                 \
-        __typeof__(a) early = pick(a, b), late = pick(c, d), best = pick(early, late), \
-                      old = total;                                                     \
-        (__typeof__(a))pick(old, best);                                                \
+#define OF_FIVE(pick, total, a, b, c, d)                                                        \
+    ({                                                                                          \
+        typeof(a) early = pick(a, b), late = pick(c, d), best = pick(early, late), old = total; \
+        (typeof(a))pick(old, best);                                                             \
     })
 #define OF_FIVE_OR_NAN(pick, total, a, b, c, d) \
     NAN_IF(isunordered(a, b) | isunordered(c, d), OF_FIVE(pick, total, a, b, c, d))
@@ -116,8 +115,8 @@ const ops_reduce_loops OPS_LOOPS(ops_reduce) = {
     .max = {FOR_ALL(max)},
     .min = {FOR_ALL(min)},
     .find = {FOR_ALL(find)},
-    .sum_half_columns =
-        {[OPS_FLOAT16] = sum_float16_columns, [OPS_BFLOAT16] = sum_bfloat16_columns},
+    .sum_half_columns = {[OPS_FLOAT16] = sum_float16_columns,
+                         [OPS_BFLOAT16] = sum_bfloat16_columns},
     .any = &any,
     .all = &all,
     .deviations = {FOR_REALS(deviations)},

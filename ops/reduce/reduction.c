@@ -41,7 +41,7 @@ int64_t ops_reduction_scratch(int64_t elements, int64_t results)
 
 static const void *advance(const void *data, ops_dtype dtype, int64_t count)
 {
-    return data ? (const char *)data + count * (int64_t)ops_dtype_size(dtype) : NULL;
+    return data ? (const char *)data + count * (int64_t)ops_dtype_size(dtype) : nullptr;
 }
 
 /* Brings `lines` runs of `width` elements, `stride` apart, into the form that the fold reads. */
@@ -74,7 +74,7 @@ static void fold_narrow(const ops_fold *fold, ops_block block, void *totals)
     for (int row = 0; row < JOINED_ROWS && block.centers; row++)
         memcpy((char *)&centers + row * bytes, block.centers, (size_t)bytes);
     ops_block wide = {block.data, width, block.length / JOINED_ROWS, width,
-                      .centers = block.centers ? &centers : NULL};
+                      .centers = block.centers ? &centers : nullptr};
     fold->start(&joined, width);
     fold->columns(&joined, &wide);
     for (int64_t half = width / 2; half >= block.count; half /= 2)
@@ -90,7 +90,7 @@ static void fold_narrow(const ops_fold *fold, ops_block block, void *totals)
 static void fold_short_rows(const ops_fold *fold, ops_block block, void *totals)
 {
     enum { BAND = 256 };
-    _Alignas(64) double turned[SHORT_ROW * BAND];
+    alignas(64) double turned[SHORT_ROW * BAND];
     int64_t size = (int64_t)ops_dtype_size(fold->element);
     for (int64_t k = 0; k < block.count; k += BAND) {
         int64_t count = ops_min(BAND, block.count - k);
@@ -128,7 +128,7 @@ static void fold_staged(const folding *job, const ops_block *block, void *totals
         loops->sum_half_columns[plan->input->dtype](totals, block);
         return;
     }
-    _Alignas(64) char staged[STAGE_BYTES];
+    alignas(64) char staged[STAGE_BYTES];
     int64_t room = STAGE_BYTES / (int64_t)ops_dtype_size(fold->element);
     /* Columns are folded fastest as one row and then fours. */
     int64_t columns = ops_min(block->count, room / STAGED_ROWS);
@@ -186,11 +186,10 @@ static double *part_totals(const ops_tile *tile, int64_t part)
     return (double *)tile->call->scratch + part * tile->count;
 }
 
-static bool fold_parts(const void *data, int64_t begin, int64_t end, int worker)
+static bool fold_parts(const void *data, int64_t begin, int64_t end, int)
 {
     const folding *job = data;
     int64_t length = job->tile->length, each = ops_divide_up(length, job->tile->reducer->parts);
-    (void)worker;
     for (int64_t part = begin; part < end; part++)
         fold_range(job, ops_min(part * each, length), ops_min((part + 1) * each, length),
                    part_totals(job->tile, part));
@@ -238,10 +237,9 @@ void ops_store_picked(const ops_tile *tile, int output, const ops_totals *positi
     }
 }
 
-static bool fill_tiles(const void *data, int64_t begin, int64_t end, int worker)
+static bool fill_tiles(const void *data, int64_t begin, int64_t end, int)
 {
     const reducer *plan = data;
-    (void)worker;
     for (int64_t index = begin; index < end; index++) {
         int64_t line = index / plan->tiles_across,
                 skip = index % plan->tiles_across * plan->tile_size;

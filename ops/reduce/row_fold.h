@@ -16,16 +16,16 @@
 #define OPS_LARGER(a, b) ((b) > (a) ? (b) : (a))
 #define OPS_SMALLER(a, b) ((b) < (a) ? (b) : (a))
 
-#define OPS_FOLD_IN(total, value, combine)   \
-    ({                                       \
-        __typeof__(total) joining = (value); \
-        (total) = combine(total, joining);   \
+#define OPS_FOLD_IN(total, value, combine) \
+    ({                                     \
+        typeof(total) joining = (value);   \
+        (total) = combine(total, joining); \
     })
 
 /* C has no ?: for vectors, but this loop becomes one instruction for each operation. */
 #define OPS_FOLD_IN_LANES(total, value, combine)           \
     ({                                                     \
-        __typeof__(total) left = (total), right = (value); \
+        typeof(total) left = (total), right = (value);     \
         OPS_FOR_LANES (lane, sizeof left / sizeof left[0]) \
             left[lane] = combine(left[lane], right[lane]); \
         (total) = left;                                    \
@@ -68,9 +68,8 @@ OPS_INLINE ops_fold_bits ops_keep_last(ops_fold_bits fresh, ops_fold_bits filler
             OPS_FOLD_IN_LANES(lanes[v], others[v], combine);                                     \
     }                                                                                            \
     OPS_INLINE void name##_take(name##_vector *lanes, const element *row, int count,             \
-                                element center)                                                  \
+                                [[maybe_unused]] element center)                                 \
     {                                                                                            \
-        (void)center;                                                                            \
         OPS_FOR_UNROLLED (v, count)                                                              \
             OPS_FOLD_IN_LANES(lanes[v], term(((const name##_vector *)row)[v], center), combine); \
     }                                                                                            \
@@ -89,7 +88,7 @@ OPS_INLINE ops_fold_bits ops_keep_last(ops_fold_bits fresh, ops_fold_bits filler
     OPS_INLINE element name##_run(const element *row, const element *end, element center)        \
     {                                                                                            \
         enum { GROUP = OPS_FOLD_GROUP / sizeof(element), PARTS = OPS_FOLD_PARTS };               \
-        name##_vector lanes[4 * PARTS], neutral = (name##_vector){0} + (element)(identity);      \
+        name##_vector lanes[4 * PARTS], neutral = (name##_vector){} + (element)(identity);       \
         OPS_FOR_UNROLLED (v, 4 * PARTS)                                                          \
             lanes[v] = neutral;                                                                  \
         if (end - row >= 4 * GROUP) {                                                            \

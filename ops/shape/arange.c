@@ -76,14 +76,13 @@ static bool infer(ops_call *call)
     return ops_add_output(call, dtype, 1, &count);
 }
 
-static bool fill_range(const void *job, int64_t begin, int64_t end, int worker)
+static bool fill_range(const void *job, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const ops_call *call = job;
     const ops_tensor *output = &call->outputs[0].tensor;
     const ops_count_table *loops = OPS_PICK_LOOPS(ops_count_loops);
     ops_dtype counted = ops_dtype_in(output->dtype, OPS_FLOATS) ? OPS_FLOAT64 : OPS_INT64;
-    _Alignas(double) char block[BLOCK * sizeof(double)];
+    alignas(double) char block[BLOCK * sizeof(double)];
     for (int64_t at = begin; at < end; at += BLOCK) {
         int count = (int)ops_min(BLOCK, end - at);
         void *out = (char *)output->data + at * (int64_t)ops_dtype_size(output->dtype);

@@ -51,7 +51,7 @@ static bool infer_like(ops_call *call)
 
 static bool infer_scalar(ops_call *call)
 {
-    return ops_add_output(call, dtype_or(call, OPS_FLOAT32), 0, NULL) && check_data(call);
+    return ops_add_output(call, dtype_or(call, OPS_FLOAT32), 0, nullptr) && check_data(call);
 }
 
 static bool infer_fill(ops_call *call)
@@ -67,7 +67,7 @@ static bool run(ops_call *call)
     ops_tensor value = filler(call);
     uint64_t bytes;
     ops_cast(&bytes, output->dtype, value.data, value.dtype, 1);
-    ops_tensor element = ops_tensor_of(output->dtype, 0, NULL, &bytes);
+    ops_tensor element = ops_tensor_of(output->dtype, 0, nullptr, &bytes);
     return ops_copy(call, output, &element);
 }
 

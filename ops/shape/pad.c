@@ -47,10 +47,10 @@ static const char *padding_fault(padding p, int mode)
     if (mode == REFLECT && widest >= p.size)
         return "must be less than that to reflect";
     if (mode == REFLECT || mode == REPLICATE)
-        return widest > 0 || kept > 0 ? NULL : "must leave at least one entry";
+        return widest > 0 || kept > 0 ? nullptr : "must leave at least one entry";
     if (kept < 0)
         return "cannot crop more than is there";
-    return mode == CIRCULAR && widest > kept ? "cannot wrap around more than once" : NULL;
+    return mode == CIRCULAR && widest > kept ? "cannot wrap around more than once" : nullptr;
 }
 
 static ops_tensor filler(const ops_call *call)
@@ -75,7 +75,7 @@ static bool infer(ops_call *call)
     int64_t shape[OPS_MAX_RANK];
     for (int dim = 0; dim < input->rank; dim++) {
         padding p = padding_of(call, dim);
-        const char *fault = dim < input->rank - count / 2 ? NULL : padding_fault(p, mode);
+        const char *fault = dim < input->rank - count / 2 ? nullptr : padding_fault(p, mode);
         if (fault)
             return ops_fail(call, OPS_INVALID_ARGUMENT, PAD,
                             "pad is %" PRId64 " and %" PRId64 " for dim %d, which has size %" PRId64
@@ -113,7 +113,7 @@ static bool run(ops_call *call)
     ops_tensor value = filler(call);
     if (ops_element_count(input) == 0)
         return ops_copy(call, &call->outputs[0].tensor, &value);
-    _Alignas(uint64_t) char element[sizeof(uint64_t)];
+    alignas(uint64_t) char element[sizeof(uint64_t)];
     ops_cast(element, input->dtype, value.data, value.dtype, 1);
     return ops_remap_each_dim(call, padded, element);
 }

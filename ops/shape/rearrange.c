@@ -93,12 +93,12 @@ static ops_stretches rolled(const ops_call *call, int dim)
 static bool run_roll(ops_call *call)
 {
     if (call->args[ROLL_DIMS].ints.count)
-        return ops_remap_each_dim(call, rolled, NULL);
+        return ops_remap_each_dim(call, rolled, nullptr);
     ops_remap remap;
     ops_remap_begin(&remap);
     int64_t count = ops_element_count(call->args[INPUT].tensor);
     ops_remap_add(&remap, 1, rotated(count, call->args[SHIFTS].ints.at[0]));
-    return ops_remap_run(call, &remap, NULL);
+    return ops_remap_run(call, &remap, nullptr);
 }
 
 /* clang-format off */
@@ -159,7 +159,7 @@ static bool run_repeat(ops_call *call)
         ops_remap_add(&remap, 0, ops_forwards(call->args[REPEATS].ints.at[dim]));
         ops_remap_add(&remap, input.strides[dim], ops_forwards(input.shape[dim]));
     }
-    return ops_remap_run(call, &remap, NULL);
+    return ops_remap_run(call, &remap, nullptr);
 }
 
 /* clang-format off */

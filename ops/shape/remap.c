@@ -23,7 +23,7 @@ static bool absorb(ops_remap_dim *outer, int64_t size, int64_t step)
 
 void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches)
 {
-    ops_remap_dim dim = {0};
+    ops_remap_dim dim = {};
     for (int i = 0; i < OPS_MAX_STRETCHES; i++) {
         const ops_stretch *stretch = &stretches.at[i];
         if (stretch->count == 0)
@@ -83,7 +83,7 @@ static void copy_rectangle(char *to, const char *from, ops_dtype dtype, ops_rect
     ops_copy_rectangle(to, from, dtype, &r);
 }
 
-/* One line of `rows` rows, across a tile. `from` is NULL if the line is all filler. */
+/* One line of `rows` rows, across a tile. `from` is nullptr if the line is all filler. */
 static void copy_line(const remap_job *job, char *to, const char *from, int64_t rows,
                       int64_t row_step, int64_t left)
 {
@@ -129,14 +129,13 @@ static void copy_tile(const remap_job *job, int64_t plane, const int64_t *index,
                 offset + down->offset + row * down->step + within->offset + line * within->step;
             bool reads = has_input && !down->is_filler && !within->is_filler;
             copy_line(job, output + (row * job->lines.size + line) * line_bytes,
-                      reads ? job->input + from * size : NULL, rows, down->step, left);
+                      reads ? job->input + from * size : nullptr, rows, down->step, left);
         }
     }
 }
 
-static bool copy_tiles(const void *context, int64_t begin, int64_t end, int worker)
+static bool copy_tiles(const void *context, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const remap_job *job = context;
     const ops_remap *remap = job->remap;
     int64_t across = begin % job->tiles_across, down = begin / job->tiles_across % job->tiles_down;

@@ -46,7 +46,7 @@ static inline void ops_remap_begin(ops_remap *remap)
 void ops_remap_add(ops_remap *remap, int64_t stride, ops_stretches stretches);
 
 /* Fills the first output, which is dense in the order that the dims were added in, from the first
- * argument. `filler` is one element, or NULL if no stretch needs it. */
+ * argument. `filler` is one element, or nullptr if no stretch needs it. */
 bool ops_remap_run(ops_call *call, ops_remap *remap, const void *filler);
 
 /* Both of those, for an output in any memory order whose dims are the input's. */

@@ -47,9 +47,8 @@ static void copy_rows(const ops_call *call, char *to, const char *from, int64_t 
     }
 }
 
-static bool copy_range(const void *job, int64_t begin, int64_t end, int worker)
+static bool copy_range(const void *job, int64_t begin, int64_t end, int)
 {
-    (void)worker;
     const ops_call *call = job;
     const ops_tensor *input = call->args[INPUT].tensor;
     int64_t skip = begin * input->shape[input->rank - 1] * (int64_t)ops_dtype_size(input->dtype);
@@ -69,7 +68,7 @@ static bool apply_mask(ops_call *call, int64_t count, int64_t bytes)
     ops_tensor from = ops_tensor_of(OPS_UINT8, 2, shape, input->data);
     ops_tensor mask = ops_tensor_of(OPS_UINT8, 1, &bytes, kept);
     return ops_map(call, &(ops_mapping){ops_find_loop(OPS_LOOP_and, OPS_UINT8),
-                                        (uint8_t[OPS_LOOP_CONSTANTS]){0},
+                                        (uint8_t[OPS_LOOP_CONSTANTS]){},
                                         3,
                                         {&to, &from, &mask},
                                         {OPS_UINT8, OPS_UINT8, OPS_UINT8}});

@@ -7,8 +7,8 @@
 #include "server/http/reply.h"
 
 /* A body up to this size goes in the request's own room. */
-#define TINY_BODY (4 * KIB)
-#define STALL (100 * MILLISECOND)
+constexpr size_t TINY_BODY = 4 * KIB;
+constexpr int64_t STALL = 100 * MILLISECOND;
 /* After a second, an upload slower than this many bytes a second counts as idle. */
 #define DRIBBLE_RATE KIB
 
@@ -21,7 +21,7 @@ static bool check_size(server_request *request, uint64_t size)
 {
     size_t limit = request->server->options->max_body;
     return size <= limit ||
-           api_fail(&request->exchange.problem, API_BODY_TOO_LARGE, NULL,
+           api_fail(&request->exchange.problem, API_BODY_TOO_LARGE, nullptr,
                     "the body is %s%" PRIu64 " bytes, but the limit (--max-body) is %zu",
                     request->is_chunked ? "at least " : "", size, limit);
 }
@@ -32,7 +32,7 @@ static bool check_memory(server_request *request)
     request->account.expects_much = request->declared_size > budget->small;
     size_t most = request->account.expects_much ? server_budget_ceiling(budget) : SIZE_MAX;
     return request->declared_size <= most ||
-           api_fail(&request->exchange.problem, API_BODY_TOO_LARGE, NULL,
+           api_fail(&request->exchange.problem, API_BODY_TOO_LARGE, nullptr,
                     "the body is %" PRIu64 " bytes, but --memory leaves a request %zu",
                     request->declared_size, most);
 }
@@ -44,7 +44,7 @@ bool server_begin_body(server_request *request)
     /* Raw v2 tensors follow a header of any length; aligned, they are used where they lie. */
     const char *header_length = request->exchange.request.inference_header_length;
     if (header_length)
-        request->body_gap = -strtoull(header_length, NULL, 10) % OPS_ALIGNMENT;
+        request->body_gap = -strtoull(header_length, nullptr, 10) % OPS_ALIGNMENT;
     const server_options *options = request->server->options;
     size_t most =
         request->is_chunked ? MIN(options->max_body, options->memory) : request->declared_size;
@@ -77,7 +77,7 @@ static bool store(server_request *request, const char *piece, size_t size)
     }
     ops_error error;
     if (!server_upload_append(&request->upload, &request->account, piece, size, &error))
-        return api_fail_with(&request->exchange.problem, &error, NULL);
+        return api_fail_with(&request->exchange.problem, &error, nullptr);
     stored->body = request->upload.data + request->body_gap;
     return true;
 }

@@ -18,11 +18,11 @@ static const work_limit brief_work = {4 * MIB, 50 * MILLISECOND};
 static const work_limit loop_work = {256 * KIB, 500 * MICROSECOND};
 /* Many such would add up, so a loop that has fallen behind does only what is next to free. */
 static const work_limit late_loop_work = {4 * KIB, 20 * MICROSECOND};
-#define LATE (20 * MILLISECOND)
+constexpr int64_t LATE = 20 * MILLISECOND;
 
 /* How long a worker gets, past the deadline, to reach the end of its chunk. */
-#define OVERRUN (50 * MILLISECOND)
-#define YIELD_CHECK_INTERVAL (50 * MILLISECOND)
+constexpr int64_t OVERRUN = 50 * MILLISECOND;
+constexpr int64_t YIELD_CHECK_INTERVAL = 50 * MILLISECOND;
 /* How long a request may queue once its client has closed the connection. */
 #define FORSAKEN_WAIT SECOND
 
@@ -84,7 +84,8 @@ static void work(server_job *job)
     server_request *request = CONTAINER_OF(job, server_request, job);
     if (!request->has_begun && request->lane == SERVER_WAITING && request->route->needs_models) {
         if (!server_models_await(request->server->models, request->exchange.deadline)) {
-            api_fail(&request->exchange.problem, API_NOT_READY, NULL, "models are still loading");
+            api_fail(&request->exchange.problem, API_NOT_READY, nullptr,
+                     "models are still loading");
             server_request_refuse(request);
         }
         return;
@@ -134,7 +135,8 @@ static void hand_over(server_request *request)
         return;
     }
     request->account.may_block = false;
-    api_fail(&request->exchange.problem, API_BUSY, NULL, "no thread could be started for the work");
+    api_fail(&request->exchange.problem, API_BUSY, nullptr,
+             "no thread could be started for the work");
     server_request_refuse(request);
 }
 
@@ -157,7 +159,7 @@ static bool cancel_if_queued(server_request *request)
 
 static void time_out(server_request *request, const char *doing)
 {
-    api_fail(&request->exchange.problem, API_TIMEOUT, NULL,
+    api_fail(&request->exchange.problem, API_TIMEOUT, nullptr,
              "the request was still %s at its deadline of %g s (--timeout)", doing,
              (double)request->server->options->timeout / SECOND);
     server_request_refuse(request);
@@ -174,7 +176,7 @@ static void abandon(server_request *request)
     memcpy(stand_in->id, request->id, sizeof request->id);
     stand_in->started_at = request->started_at;
     stand_in->received_size = request->received_size;
-    request->connection = NULL;
+    request->connection = nullptr;
     time_out(stand_in, "running");
 }
 
@@ -195,7 +197,7 @@ int64_t server_tend_work(server_request *request)
             server_request_yield(request);
             resume(request);
         } else if (is_forsaken(request) && cancel_if_queued(request)) {
-            api_fail(&request->exchange.problem, API_BUSY, NULL,
+            api_fail(&request->exchange.problem, API_BUSY, nullptr,
                      "the client closed its side of the connection while the request was queued");
             server_request_refuse(request);
             resume(request);

@@ -46,11 +46,12 @@ bool server_check_key(server_request *request)
     if (!keys || (request->route && (request->route->is_open || request->is_preflight)))
         return true;
     if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0)
-        return api_fail(problem, API_UNAUTHORIZED, NULL,
+        return api_fail(problem, API_UNAUTHORIZED, nullptr,
                         "this server needs the header \"Authorization: Bearer KEY\"");
     given += strlen(scheme);
     return is_a_key(keys, server_trimmed(given, strlen(given))) ||
-           api_fail(problem, API_UNAUTHORIZED, NULL, "the bearer key is not one of this server's");
+           api_fail(problem, API_UNAUTHORIZED, nullptr,
+                    "the bearer key is not one of this server's");
 }
 
 /* ---- Origins ---- */
@@ -125,10 +126,10 @@ bool server_check_origin(server_request *request)
         return true;
     if (origin && !(host && *host && strcasecmp(authority_of(origin), host) == 0))
         return api_fail(
-            problem, API_FORBIDDEN_ORIGIN, NULL,
+            problem, API_FORBIDDEN_ORIGIN, nullptr,
             "pages from \"%.200s\" may not call this server; --allow-origin admits them", origin);
     return !may_be_rebound(request) ||
-           api_fail(problem, API_FORBIDDEN_ORIGIN, NULL,
+           api_fail(problem, API_FORBIDDEN_ORIGIN, nullptr,
                     "this server is on loopback, so browsers may not reach it as \"%.200s\"; use "
                     "localhost, or name that origin in --allow-origin",
                     host);

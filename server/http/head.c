@@ -54,14 +54,13 @@ typedef struct {
 } header_scan;
 
 /* libmicrohttpd's own lookup would hide a second, different value. */
-static enum MHD_Result note_header(void *context, enum MHD_ValueKind kind, const char *name,
-                                   size_t length, const char *value, size_t value_length)
+static enum MHD_Result note_header(void *context, enum MHD_ValueKind, const char *name,
+                                   size_t length, const char *value, size_t)
 {
-    (void)kind, (void)value_length;
     header_scan *scan = context;
     api_problem *problem = &scan->request->exchange.problem;
     if (length && (name[length - 1] == ' ' || name[length - 1] == '\t'))
-        scan->is_sound = api_fail(problem, API_INVALID_HTTP, NULL,
+        scan->is_sound = api_fail(problem, API_INVALID_HTTP, nullptr,
                                   "the header \"%.64s\" has a space before its colon", name);
     for (int i = 0; i < COUNT_OF(known_headers); i++) {
         const known_header *known = &known_headers[i];
@@ -71,7 +70,7 @@ static enum MHD_Result note_header(void *context, enum MHD_ValueKind kind, const
         if (!*slot)
             *slot = value;
         else if (known->must_agree && strcmp(*slot, value) != 0)
-            scan->is_sound = api_fail(problem, API_INVALID_HTTP, NULL,
+            scan->is_sound = api_fail(problem, API_INVALID_HTTP, nullptr,
                                       "%s is given twice, as \"%.64s\" and \"%.64s\"", known->name,
                                       *slot, value);
         break;
@@ -109,13 +108,13 @@ static bool read_framing(server_request *request)
     const char *coding = request->headers.transfer_encoding;
     api_problem *problem = &request->exchange.problem;
     if (coding && length)
-        return api_fail(problem, API_INVALID_HTTP, NULL,
+        return api_fail(problem, API_INVALID_HTTP, nullptr,
                         "a request may have Content-Length or Transfer-Encoding, not both");
     if (coding && strcasecmp(coding, "chunked") != 0)
-        return api_fail(problem, API_INVALID_HTTP, NULL,
+        return api_fail(problem, API_INVALID_HTTP, nullptr,
                         "Transfer-Encoding is \"%.64s\", but only chunked is read", coding);
     request->is_chunked = coding;
-    request->declared_size = length ? strtoull(length, NULL, 10) : 0;
+    request->declared_size = length ? strtoull(length, nullptr, 10) : 0;
     return true;
 }
 
@@ -149,7 +148,7 @@ static bool check_room(server_request *request)
     server *self = request->server;
     int limit = self->options->max_connections;
     return self->busy_connections <= limit || strcmp(request->route->method, "GET") == 0 ||
-           api_fail(&request->exchange.problem, API_BUSY, NULL,
+           api_fail(&request->exchange.problem, API_BUSY, nullptr,
                     "all %d connections (--max-connections) are busy; try again shortly", limit);
 }
 

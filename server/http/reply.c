@@ -9,11 +9,11 @@
 #include "server/observe/metrics.h"
 
 /* One buffer leaves with its headers in one system call; pieces do not. */
-#define MAX_JOINED_SIZE (64 * KIB)
+constexpr size_t MAX_JOINED_SIZE = 64 * KIB;
 /* libmicrohttpd copies the list of pieces into the connection's pool. */
 enum { MAX_LISTED_PIECES = 256 };
 /* A reply that is ready at the deadline, such as a 504, still gets this long to leave. */
-#define SENDING_GRACE (250 * MILLISECOND)
+constexpr int64_t SENDING_GRACE = 250 * MILLISECOND;
 
 /* ---- The body ---- */
 
@@ -22,9 +22,8 @@ typedef struct {
     size_t offset;
 } piece_reader;
 
-static ssize_t read_pieces(void *context, uint64_t position, char *buffer, size_t size)
+static ssize_t read_pieces(void *context, uint64_t, char *buffer, size_t size)
 {
-    (void)position;
     piece_reader *reader = context;
     size_t filled = 0;
     while (filled < size && reader->piece < reader->end) {
@@ -48,7 +47,7 @@ static struct MHD_Response *from_list(const api_reply *reply)
     struct MHD_IoVec list[MAX_LISTED_PIECES];
     for (int i = 0; i < reply->piece_count; i++)
         list[i] = (struct MHD_IoVec){reply->pieces[i].data, reply->pieces[i].size};
-    return MHD_create_response_from_iovec(list, reply->piece_count, NULL, NULL);
+    return MHD_create_response_from_iovec(list, reply->piece_count, nullptr, nullptr);
 }
 
 static struct MHD_Response *make_response(server_request *request)
@@ -59,7 +58,7 @@ static struct MHD_Response *make_response(server_request *request)
         return from_buffer(size ? reply->pieces->data : "", size);
 
     piece_reader reader = {reply->pieces, reply->pieces + reply->piece_count};
-    char *joined = size <= MAX_JOINED_SIZE ? ops_arena_alloc(&request->arena, size) : NULL;
+    char *joined = size <= MAX_JOINED_SIZE ? ops_arena_alloc(&request->arena, size) : nullptr;
     if (joined)
         return from_buffer(joined, read_pieces(&reader, 0, joined, size));
     if (reply->piece_count <= MAX_LISTED_PIECES)
@@ -67,9 +66,9 @@ static struct MHD_Response *make_response(server_request *request)
 
     piece_reader *kept = ops_arena_alloc(&request->arena, sizeof *kept);
     if (!kept)
-        return NULL;
+        return nullptr;
     *kept = reader;
-    return MHD_create_response_from_callback(size, MAX_JOINED_SIZE, read_pieces, kept, NULL);
+    return MHD_create_response_from_callback(size, MAX_JOINED_SIZE, read_pieces, kept, nullptr);
 }
 
 /* ---- Headers ---- */

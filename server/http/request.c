@@ -19,8 +19,8 @@ server_request *server_request_new(server_connection *connection, const char *ta
     server_loop *loop = connection->loop;
     server_request *request = loop->spare_request ? loop->spare_request : malloc(sizeof *request);
     if (!request)
-        return NULL;
-    loop->spare_request = NULL;
+        return nullptr;
+    loop->spare_request = nullptr;
     memset(request, 0, offsetof(server_request, room));
     request->server = loop->server;
     request->loop = loop;
@@ -61,14 +61,13 @@ void server_request_refuse(server_request *request)
 
 void server_request_yield(server_request *request)
 {
-    api_fail(&request->exchange.problem, API_BUSY, NULL,
+    api_fail(&request->exchange.problem, API_BUSY, nullptr,
              "an older request needs the memory that this one held; try again shortly");
     server_request_refuse(request);
 }
 
-void *server_on_request_line(void *unused, const char *target, struct MHD_Connection *http)
+void *server_on_request_line(void *, const char *target, struct MHD_Connection *http)
 {
-    (void)unused;
     server_connection *connection =
         MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     server_connection_begin(connection);
@@ -103,11 +102,10 @@ static bool on_whole_request(server_request *request)
     return request->stage == SERVER_WORKING || server_send_reply(request);
 }
 
-enum MHD_Result server_on_request(void *unused, struct MHD_Connection *http, const char *path,
-                                  const char *method, const char *version, const char *piece,
-                                  size_t *piece_size, void **context)
+enum MHD_Result server_on_request(void *, struct MHD_Connection *, const char *, const char *method,
+                                  const char *, const char *piece, size_t *piece_size,
+                                  void **context)
 {
-    (void)unused, (void)http, (void)path, (void)version;
     server_connection *connection = *context;
     server_request *request = connection->request;
     server_connection_note_call(connection);
@@ -119,10 +117,9 @@ enum MHD_Result server_on_request(void *unused, struct MHD_Connection *http, con
     return goes_on ? MHD_YES : MHD_NO;
 }
 
-void server_on_request_end(void *unused, struct MHD_Connection *http, void **context,
-                           enum MHD_RequestTerminationCode reason)
+void server_on_request_end(void *, struct MHD_Connection *, void **context,
+                           enum MHD_RequestTerminationCode)
 {
-    (void)unused, (void)http, (void)reason;
     server_connection *connection = *context;
     server_request *request = connection->request;
     if (request) {

@@ -30,14 +30,14 @@ enum {
 typedef struct server_request {
     server *server;
     server_loop *loop;
-    server_connection *connection; /* NULL if it was answered 504 and left to its worker */
+    server_connection *connection; /* nullptr if it was answered 504 and left to its worker */
     server_stage stage;
     int64_t started_at;
 
     char method[16];
-    const char *target; /* as sent; NULL if there was no memory for it */
+    const char *target; /* as sent; nullptr if there was no memory for it */
     server_headers headers;
-    const struct server_route *route; /* or NULL */
+    const struct server_route *route; /* or nullptr */
     bool is_preflight, has_allowed_origin;
     char id[SERVER_MAX_ID + 1];
 
@@ -59,7 +59,7 @@ typedef struct server_request {
     uint64_t reply_size;
 
     /* The arena's first bytes, so that a small request takes no lock. */
-    _Alignas(16) char room[SERVER_REQUEST_ROOM];
+    alignas(16) char room[SERVER_REQUEST_ROOM];
 } server_request;
 
 /* libmicrohttpd's MHD_OPTION_URI_LOG_CALLBACK, its handler, and MHD_OPTION_NOTIFY_COMPLETED. */
@@ -75,7 +75,7 @@ int64_t server_request_tend(server_request *request);
 
 /* ---- Within http/ ---- */
 
-/* Becomes the connection's request. NULL if malloc fails. */
+/* Becomes the connection's request. nullptr if malloc fails. */
 server_request *server_request_new(server_connection *connection, const char *target);
 void server_request_free(server_request *request);
 

@@ -43,7 +43,7 @@ static const server_route routes[] = {
 
 static bool matches(const char *pattern, const server_path *path, const char **name)
 {
-    const char *wild = NULL;
+    const char *wild = nullptr;
     for (int i = 0; i < path->count; i++) {
         if (*pattern++ != '/')
             return false;
@@ -105,14 +105,14 @@ static bool fail_unknown_route(server_request *request, const server_path *path)
     api_problem *problem = &request->exchange.problem;
     if (request->exchange.speaks_v2 && path->count >= 5 &&
         strcmp(path->segments[3], "versions") == 0)
-        return api_fail(problem, API_NOT_FOUND, NULL,
+        return api_fail(problem, API_NOT_FOUND, nullptr,
                         "no version \"%.64s\"; every model has only version 1", path->segments[4]);
     char text[200];
     snprintf(text, sizeof text, "%.*s", (int)strcspn(request->target, "?"), request->target);
     api_hint hint = {.word = text};
     for (const server_route *route = routes; route < routes + COUNT_OF(routes); route++)
         api_hint_offer(&hint, route->pattern);
-    return api_fail(problem, API_NOT_FOUND, NULL, "no route \"%s\"%s", text,
+    return api_fail(problem, API_NOT_FOUND, nullptr, "no route \"%s\"%s", text,
                     hint.best ? api_hint_text(&hint).text : "; /openapi.json lists them");
 }
 
@@ -127,6 +127,6 @@ bool server_check_route(server_request *request, const server_path *path)
         return request->is_answered = true;
     }
     return takes(route, request->method) ||
-           api_fail(problem, API_METHOD_NOT_ALLOWED, NULL, "%s takes %s, not %s", route->pattern,
+           api_fail(problem, API_METHOD_NOT_ALLOWED, nullptr, "%s takes %s, not %s", route->pattern,
                     server_allowed_methods(route), request->method);
 }

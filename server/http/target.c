@@ -17,7 +17,7 @@ static api_bytes decode(char *text, bool is_query)
     char *out = text;
     for (const char *in = text; *in; in++, out++) {
         if (in[0] == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2])) {
-            *out = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+            *out = (char)strtol((char[]){in[1], in[2], '\0'}, nullptr, 16);
             in += 2;
         } else {
             *out = *in == '+' && is_query && !is_exponent_sign(text, out) ? ' ' : *in;
@@ -31,7 +31,7 @@ static api_bytes decode(char *text, bool is_query)
 static char *split(char **rest, char separator)
 {
     char *first = *rest, *end = strchr(first, separator);
-    *rest = end ? end + 1 : NULL;
+    *rest = end ? end + 1 : nullptr;
     if (end)
         *end = '\0';
     return first;
@@ -43,7 +43,7 @@ static bool read_path(api_exchange *exchange, char *text, server_path *path)
     while (text && path->count < SERVER_MAX_SEGMENTS) {
         api_bytes segment = decode(split(&text, '/'), false);
         if (strlen(segment.data) != segment.size)
-            return api_fail(&exchange->problem, API_INVALID_HTTP, NULL, "the path holds %%00");
+            return api_fail(&exchange->problem, API_INVALID_HTTP, nullptr, "the path holds %%00");
         if (segment.size)
             path->segments[path->count++] = segment.data;
     }
@@ -74,7 +74,7 @@ static bool read_query(api_exchange *exchange, char *text)
 bool server_read_target(api_exchange *exchange, const char *target, server_path *path)
 {
     /* A proxy may send the whole URL. */
-    const char *authority = *target == '/' ? NULL : strstr(target, "://");
+    const char *authority = *target == '/' ? nullptr : strstr(target, "://");
     if (authority)
         target = authority + 3 + strcspn(authority + 3, "/?");
     char *query = ops_arena_text(exchange->arena, target, strlen(target));

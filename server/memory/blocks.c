@@ -26,8 +26,8 @@ size_t server_block_size(size_t wanted)
 void *server_map(size_t size)
 {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
-    return block == MAP_FAILED ? NULL : block;
+    void *block = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    return block == MAP_FAILED ? nullptr : block;
 }
 
 void server_use_huge_pages(void *block, size_t size, bool use)
@@ -74,7 +74,7 @@ void *server_cache_take(server_cache *cache, size_t *size, size_t most)
             }
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Evicts what exceeds `size` or was cached too early: large blocks first, and of those the old. */

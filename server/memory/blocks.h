@@ -5,7 +5,7 @@
 
 #include "server/common.h"
 
-#define SERVER_HUGE_PAGE (2 * MIB)
+constexpr size_t SERVER_HUGE_PAGE = 2 * MIB;
 
 /* A cached block describes itself in its first bytes. */
 typedef struct server_block {
@@ -25,14 +25,14 @@ typedef struct {
 /* Whole pages, and coarse enough that similar requests want the same size. */
 size_t server_block_size(size_t wanted);
 
-/* Untouched pages, or NULL. */
+/* Untouched pages, or nullptr. */
 void *server_map(size_t size);
 void server_use_huge_pages(void *block, size_t size, bool use);
 
 void server_cache_init(server_cache *cache);
 void server_cache_put(server_cache *cache, void *memory, size_t size);
 
-/* A block of `*size` bytes or a little more, but not above `most`; or NULL. */
+/* A block of `*size` bytes or a little more, but not above `most`; or nullptr. */
 void *server_cache_take(server_cache *cache, size_t *size, size_t most);
 
 /* These move blocks to `evicted`, for server_unmap_all to free once no lock is held. */

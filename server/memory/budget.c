@@ -4,9 +4,9 @@
 #include "ops/core/parallel.h"
 
 /* How long a request other than the oldest waits for memory. */
-#define BRIEF_WAIT (250 * MILLISECOND)
+constexpr int64_t BRIEF_WAIT = 250 * MILLISECOND;
 /* Past this size, the cache gives up as much as is mapped in spite of it. */
-#define MODEST_CACHE (64 * MIB)
+constexpr size_t MODEST_CACHE = 64 * MIB;
 
 /* ---- With the lock held ---- */
 
@@ -85,14 +85,14 @@ static bool refuse(server_account *account, size_t size, ops_error *error)
     server_budget *budget = account->budget;
     size_t held = account == &budget->lasting ? 0 : account->held, most = ceiling(budget);
     if (is_large(account, size) && size > most - MIN(most, held))
-        return ops_error_set(error, OPS_TOO_LARGE, NULL,
+        return ops_error_set(error, OPS_TOO_LARGE, nullptr,
                              "this needs at least %.1f MiB of memory, but --memory leaves %.1f MiB",
                              ((double)held + (double)size) / MIB, (double)most / MIB);
     if (is_large(account, size))
         rank(account);
     if (!account->short_since)
         account->short_since = ops_now();
-    return ops_error_set(error, OPS_NO_MEMORY, NULL,
+    return ops_error_set(error, OPS_NO_MEMORY, nullptr,
                          "other requests hold the memory that this one needs; try again shortly");
 }
 
@@ -152,7 +152,7 @@ static void *take(ops_memory *memory, size_t *size, ops_error *error)
 
     pthread_mutex_lock(&budget->lock);
     bool allowed = wait_for_allowance(account, rounded, error);
-    void *block = allowed ? take_cached(account, &rounded) : NULL;
+    void *block = allowed ? take_cached(account, &rounded) : nullptr;
     if (block || !allowed) {
         pthread_mutex_unlock(&budget->lock);
     } else {
@@ -161,7 +161,7 @@ static void *take(ops_memory *memory, size_t *size, ops_error *error)
             server_use_huge_pages(block, rounded, true);
         } else {
             server_account_refund(account, rounded);
-            ops_error_set(error, OPS_NO_MEMORY, NULL, "the system is out of memory");
+            ops_error_set(error, OPS_NO_MEMORY, nullptr, "the system is out of memory");
         }
     }
     if (block)

@@ -23,7 +23,7 @@ static bool open_upload(server_upload *upload, server_account *account, ops_erro
     } else if ((upload->data = server_map(capacity))) {
         server_use_huge_pages(upload->data, capacity, false);
     } else {
-        return ops_error_set(error, OPS_NO_MEMORY, NULL, "the system is out of memory");
+        return ops_error_set(error, OPS_NO_MEMORY, nullptr, "the system is out of memory");
     }
     upload->capacity = capacity;
     return true;
@@ -77,5 +77,5 @@ void server_upload_free(server_upload *upload, server_account *account)
         munmap(upload->data, upload->capacity);
         server_account_refund(account, upload->charged);
     }
-    *upload = (server_upload){0};
+    *upload = (server_upload){};
 }

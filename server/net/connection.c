@@ -10,10 +10,10 @@
 #include "server/http/request.h"
 
 /* Longer than the 60 seconds after which load balancers close an idle connection themselves. */
-#define KEEP_ALIVE (75 * SECOND)
-#define QUIET (100 * MILLISECOND)
-#define LINGER_PATIENCE (2 * SECOND)
-#define SWEEP_INTERVAL (10 * MILLISECOND) /* at least */
+constexpr int64_t KEEP_ALIVE = 75 * SECOND;
+constexpr int64_t QUIET = 100 * MILLISECOND;
+constexpr int64_t LINGER_PATIENCE = 2 * SECOND;
+constexpr int64_t SWEEP_INTERVAL = 10 * MILLISECOND; /* at least */
 
 static int64_t timeout_of(const server_connection *connection)
 {
@@ -43,7 +43,7 @@ static void watch(server_connection *connection, uint32_t events)
 static void unwatch(server_connection *connection)
 {
     if (connection->is_watched)
-        epoll_ctl(connection->loop->epoll, EPOLL_CTL_DEL, connection->fd, NULL);
+        epoll_ctl(connection->loop->epoll, EPOLL_CTL_DEL, connection->fd, nullptr);
     connection->is_watched = connection->is_armed = false;
 }
 
@@ -116,7 +116,7 @@ void server_connection_adopt(server_mail *arrival)
                        connection->peer.size);
     if (loop->adopting) /* it failed early, and has closed the socket */
         forget(connection);
-    loop->adopting = NULL;
+    loop->adopting = nullptr;
 }
 
 /* Closing a socket with input unread resets it, and the client loses the refusal that it was
@@ -127,7 +127,7 @@ static bool linger(server_connection *connection)
         return false;
     if ((connection->fd = fcntl(connection->fd, F_DUPFD_CLOEXEC, 0)) < 0)
         return false;
-    connection->http = NULL;
+    connection->http = nullptr;
     watch(connection, EPOLLIN);
     if (!connection->is_watched) {
         close(connection->fd);
@@ -162,7 +162,7 @@ void server_on_connection(void *owner, struct MHD_Connection *http, void **conte
     if (change == MHD_CONNECTION_NOTIFY_STARTED) {
         loop->adopting->http = http;
         *context = loop->adopting;
-        loop->adopting = NULL;
+        loop->adopting = nullptr;
         return;
     }
     server_connection *connection = *context;
@@ -198,7 +198,7 @@ void server_connection_begin(server_connection *connection)
 
 void server_connection_end(server_connection *connection)
 {
-    connection->request = NULL;
+    connection->request = nullptr;
     connection->is_armed = false; /* it is now to be watched for more */
     server_connection_set_busy(connection, false);
     set_deadline(connection, MAX(KEEP_ALIVE, timeout_of(connection)));

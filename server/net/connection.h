@@ -8,8 +8,8 @@ typedef struct server_connection {
     server_loop *loop;
     int fd;
     server_address peer;
-    struct MHD_Connection *http;    /* NULL while it lingers */
-    struct server_request *request; /* or NULL between requests */
+    struct MHD_Connection *http;    /* nullptr while it lingers */
+    struct server_request *request; /* or nullptr between requests */
 
     int64_t deadline;
     int64_t active_at;   /* when it was last seen to make progress */
@@ -26,7 +26,7 @@ typedef struct server_connection {
     TAILQ_ENTRY(server_connection) link;
 } server_connection;
 
-/* From the listener's thread; `loop` must then open `arrival`. NULL if malloc fails. */
+/* From the listener's thread; `loop` must then open `arrival`. nullptr if malloc fails. */
 server_connection *server_connection_new(server_loop *loop, int fd, const server_address *peer);
 void server_connection_adopt(server_mail *arrival);
 

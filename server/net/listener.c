@@ -14,10 +14,10 @@ enum {
     BATCH = 32,
     OVERSHOOT = 64, /* connections past the limit, while others are being dropped */
 };
-#define PAUSE (10 * MILLISECOND)
-#define HANDSHAKE_TIME (20 * MILLISECOND)
+constexpr int64_t PAUSE = 10 * MILLISECOND;
+constexpr int64_t HANDSHAKE_TIME = 20 * MILLISECOND;
 /* How long open connections get, in a drain, for requests that are on their way. */
-#define DRAIN_GRACE (500 * MILLISECOND)
+constexpr int64_t DRAIN_GRACE = 500 * MILLISECOND;
 
 static bool bind_and_listen(int fd, const struct addrinfo *address)
 {

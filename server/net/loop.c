@@ -18,7 +18,7 @@ enum { POOL_SIZE = 32 * KIB };
 /* MHD_USE_NO_THREAD_SAFETY, without which version 1.0 would put off adding a connection. Older
  * versions never do, and ignore the flag; it is a number so that one program runs with either. */
 enum { USED_BY_ONE_THREAD = 1 << 19 };
-#define TURN (200 * MICROSECOND)
+constexpr int64_t TURN = 200 * MICROSECOND;
 
 /* ---- Mail ---- */
 
@@ -39,8 +39,8 @@ void server_loop_post(server_loop *loop, server_mail *mail)
 
 static void open_mail(server_loop *loop)
 {
-    server_mail *oldest = NULL, *next;
-    for (server_mail *mail = atomic_exchange(&loop->mail, NULL); mail; mail = next) {
+    server_mail *oldest = nullptr, *next;
+    for (server_mail *mail = atomic_exchange(&loop->mail, nullptr); mail; mail = next) {
         next = mail->next;
         mail->next = oldest;
         oldest = mail;
@@ -101,7 +101,7 @@ static void *run(void *argument)
         bool has_more = serve(loop);
         server_connections_relieve(loop);
         if (has_drained(loop))
-            return NULL;
+            return nullptr;
         await_events(loop, has_more ? 0 : MIN(due, loop->sweeps_at));
     }
 }
@@ -129,8 +129,8 @@ static struct MHD_Daemon *start_daemon(server_loop *loop)
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                      MHD_USE_SUPPRESS_DATE_NO_CLOCK | USED_BY_ONE_THREAD |
                      (self->tls_cert ? MHD_USE_TLS : 0);
-    return MHD_start_daemon(flags, 0, NULL, NULL, server_on_request, NULL, MHD_OPTION_ARRAY,
-                            options, MHD_OPTION_END);
+    return MHD_start_daemon(flags, 0, nullptr, nullptr, server_on_request, nullptr,
+                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
 static bool watch(server_loop *loop, int fd, uint32_t events, void *source)
@@ -177,7 +177,7 @@ bool server_loops_start(server *self)
     /* The one that accepts starts last. */
     for (int i = count - 1; i >= 0; i--) {
         server_loop *loop = &self->loops[i];
-        int failure = pthread_create(&loop->thread, NULL, run, loop);
+        int failure = pthread_create(&loop->thread, nullptr, run, loop);
         if (failure)
             return server_complain("cannot start a thread: %s", strerror(failure));
         loop->is_running = true;
@@ -194,7 +194,7 @@ void server_loops_drain(server *self)
         server_loop_wake(&self->loops[i]);
     for (int i = 0; i < self->loop_count; i++)
         if (self->loops[i].is_running)
-            pthread_join(self->loops[i].thread, NULL);
+            pthread_join(self->loops[i].thread, nullptr);
 }
 
 void server_loops_free(server *self)

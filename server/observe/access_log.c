@@ -122,10 +122,10 @@ static void *write_until_closed(void *argument)
         log->filled = 0;
         pthread_mutex_unlock(&log->lock);
         if (!size)
-            return NULL;
+            return nullptr;
         write_lines(log, text, size);
         /* Lets lines gather, rather than waking for each. */
-        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, nullptr);
     }
 }
 
@@ -133,16 +133,16 @@ server_access_log *server_access_log_open(int fd)
 {
     server_access_log *log = calloc(1, sizeof *log);
     if (!log)
-        return NULL;
+        return nullptr;
     log->fd = fd;
     log->filling = log->buffers[0];
     log->gives_up_at = NEVER;
-    pthread_mutex_init(&log->lock, NULL);
-    pthread_cond_init(&log->changed, NULL);
-    if (pthread_create(&log->thread, NULL, write_until_closed, log) == 0)
+    pthread_mutex_init(&log->lock, nullptr);
+    pthread_cond_init(&log->changed, nullptr);
+    if (pthread_create(&log->thread, nullptr, write_until_closed, log) == 0)
         return log;
     free(log);
-    return NULL;
+    return nullptr;
 }
 
 uint64_t server_access_log_dropped(server_access_log *log)
@@ -158,6 +158,6 @@ void server_access_log_close(server_access_log *log)
     log->gives_up_at = ops_now() + SECOND;
     pthread_cond_signal(&log->changed);
     pthread_mutex_unlock(&log->lock);
-    pthread_join(log->thread, NULL);
+    pthread_join(log->thread, nullptr);
     free(log);
 }

@@ -6,9 +6,9 @@
 
 typedef struct server_access_log server_access_log;
 
-server_access_log *server_access_log_open(int fd); /* NULL if memory or threads run out */
+server_access_log *server_access_log_open(int fd); /* nullptr if memory or threads run out */
 void server_access_log_add(server_access_log *log, const server_request *request);
 uint64_t server_access_log_dropped(server_access_log *log);
 
-/* Writes what is left, if `fd` takes it within a second. Takes NULL. */
+/* Writes what is left, if `fd` takes it within a second. Takes nullptr. */
 void server_access_log_close(server_access_log *log);

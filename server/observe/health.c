@@ -18,6 +18,6 @@ bool server_readiness(api_exchange *exchange)
 {
     const char *reason = server_why_not_ready(server_request_of(exchange)->server);
     if (reason)
-        return api_fail(&exchange->problem, API_NOT_READY, NULL, "%s", reason);
+        return api_fail(&exchange->problem, API_NOT_READY, nullptr, "%s", reason);
     return reply_json(exchange, "{\"ready\":true}");
 }

@@ -50,7 +50,7 @@ server_metrics *server_metrics_new(void)
     server_metrics *metrics = calloc(1, sizeof *metrics);
     if (metrics) {
         metrics->overflow.labels = (labels){"other", "", ""};
-        metrics->started_at = time(NULL);
+        metrics->started_at = time(nullptr);
     }
     return metrics;
 }
@@ -81,12 +81,12 @@ static bool are_equal(const labels *a, const labels *b)
 /* Returns what is in the slot afterwards: another thread may have been quicker. */
 static series *add_series(server_metrics *metrics, _Atomic(series *) *slot, const labels *wanted)
 {
-    series *added = metrics->series_count < MAX_SERIES ? calloc(1, sizeof *added) : NULL;
+    series *added = metrics->series_count < MAX_SERIES ? calloc(1, sizeof *added) : nullptr;
     if (!added)
-        return NULL;
+        return nullptr;
     added->labels = (labels){wanted->route, strncpy(added->op, wanted->op, MAX_LABEL),
                              strncpy(added->backend, wanted->backend, MAX_LABEL), wanted->status};
-    series *present = NULL;
+    series *present = nullptr;
     if (!atomic_compare_exchange_strong(slot, &present, added)) {
         free(added);
         return present;
@@ -202,9 +202,9 @@ static double resident_bytes(void)
     FILE *file = fopen("/proc/self/statm", "re");
     if (!file)
         return 0;
-    const char *rest = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    const char *rest = fgets(line, sizeof line, file) ? strchr(line, ' ') : nullptr;
     fclose(file);
-    return rest ? strtod(rest, NULL) * getpagesize() : 0;
+    return rest ? strtod(rest, nullptr) * getpagesize() : 0;
 }
 
 static void write_memory(FILE *out, server_budget *budget)
@@ -256,7 +256,7 @@ static void write_all(FILE *out, server *self)
 
 bool server_metrics_page(api_exchange *exchange)
 {
-    char *text = NULL;
+    char *text = nullptr;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     bool is_written = out;
@@ -265,10 +265,10 @@ bool server_metrics_page(api_exchange *exchange)
         is_written = !ferror(out);
         is_written &= fclose(out) == 0;
     }
-    const char *page = is_written && text ? ops_arena_text(exchange->arena, text, size) : NULL;
+    const char *page = is_written && text ? ops_arena_text(exchange->arena, text, size) : nullptr;
     free(text);
     if (!page)
-        return api_fail(&exchange->problem, API_BUSY, NULL, "there is no memory for the page");
+        return api_fail(&exchange->problem, API_BUSY, nullptr, "there is no memory for the page");
     return api_reply_bytes(exchange, "text/plain; version=0.0.4; charset=utf-8",
                            (api_bytes){page, size});
 }

@@ -5,7 +5,7 @@
 
 typedef struct server_metrics server_metrics;
 
-server_metrics *server_metrics_new(void); /* NULL if malloc fails */
+server_metrics *server_metrics_new(void); /* nullptr if malloc fails */
 void server_metrics_free(server_metrics *metrics);
 
 /* Once it has its status. Takes no lock. */

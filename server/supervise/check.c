@@ -73,7 +73,7 @@ static void try_request(tally *count, const char *body)
 
 static void try_generated(tally *count, ops_dtype dtype, unsigned seed)
 {
-    char *body = NULL;
+    char *body = nullptr;
     size_t size;
     FILE *out = open_memstream(&body, &size);
     bool has_case = out && server_write_case(out, count->op, dtype, seed);
@@ -129,7 +129,7 @@ static bool check_backends(const api_service *service)
 int server_check_driver(const char *spec)
 {
     api_service service = {.max_body = MAX_BODY};
-    server_drivers *drivers = server_start_drivers(&spec, 1, NULL, &service);
+    server_drivers *drivers = server_start_drivers(&spec, 1, nullptr, &service);
     bool ok = drivers && check_backends(&service);
     server_free_drivers(drivers);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -9,11 +9,11 @@
 #include "ops/core/tensor.h"
 #include "server/common.h"
 
-#define USUAL_START (3 * SECOND)
-#define START_LIMIT (60 * SECOND)
+constexpr int64_t USUAL_START = 3 * SECOND;
+constexpr int64_t START_LIMIT = 60 * SECOND;
 #define STOP_LIMIT SECOND
-#define FIRST_PAUSE (100 * MILLISECOND)
-#define LONGEST_PAUSE (10 * SECOND)
+constexpr int64_t FIRST_PAUSE = 100 * MILLISECOND;
+constexpr int64_t LONGEST_PAUSE = 10 * SECOND;
 #define PAUSE_WORTH_WAITING SECOND /* a request sits out a pause that is this short */
 
 /* With the lock held. False once the deadline, unless that is 0, has passed. */
@@ -51,10 +51,10 @@ static bool take(api_channel *channel, int64_t deadline, api_problem *problem)
         if (is_worth_waiting_for(keeper, failed_starts))
             in_time = await_change(keeper, deadline);
         else
-            ok = api_fail(problem, API_DRIVER_FAILED, NULL, "%s", keeper->trouble.text);
+            ok = api_fail(problem, API_DRIVER_FAILED, nullptr, "%s", keeper->trouble.text);
     }
     if (!in_time)
-        ok = api_fail(problem, API_TIMEOUT, NULL, "driver %s was %s until the deadline",
+        ok = api_fail(problem, API_TIMEOUT, nullptr, "driver %s was %s until the deadline",
                       channel->name, keeper->state == SERVER_DRIVER_UP ? "busy" : "starting");
     keeper->is_lent |= ok;
     pthread_mutex_unlock(&keeper->lock);
@@ -185,7 +185,7 @@ static void *keep(void *argument)
     }
     note_trouble(keeper, "was stopped");
     pthread_mutex_unlock(&keeper->lock);
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Starting and stopping ---- */
@@ -232,7 +232,7 @@ bool server_init_keeper(server_keeper *keeper, const char *spec, int index)
 bool server_start_keeper(server_keeper *keeper, struct api_backends *registry)
 {
     keeper->registry = registry;
-    keeper->has_thread = pthread_create(&keeper->thread, NULL, keep, keeper) == 0;
+    keeper->has_thread = pthread_create(&keeper->thread, nullptr, keep, keeper) == 0;
     return keeper->has_thread ||
            server_complain("cannot start a thread for driver %s", keeper->name);
 }
@@ -252,6 +252,6 @@ void server_stop_keeper(server_keeper *keeper)
     if (keeper->has_process)
         server_signal(&keeper->process, SIGKILL);
     pthread_mutex_unlock(&keeper->lock);
-    pthread_join(keeper->thread, NULL);
+    pthread_join(keeper->thread, nullptr);
     keeper->has_thread = false;
 }

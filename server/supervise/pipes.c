@@ -30,7 +30,7 @@ static bool await(const transfer *job, struct pollfd *descriptors, nfds_t count)
     for (;;) {
         int64_t left = job->trip->deadline ? job->trip->deadline - ops_now() : INT64_MAX;
         if (left <= 0)
-            return api_fail(job->problem, API_TIMEOUT, NULL, "driver %s did not reply in time",
+            return api_fail(job->problem, API_TIMEOUT, nullptr, "driver %s did not reply in time",
                             job->channel->name);
         int ready = poll(descriptors, count, (int)ops_min(ops_divide_up(left, 1000000), INT_MAX));
         if (ready > 0)
@@ -129,7 +129,7 @@ bool server_send(const server_process *process, const api_channel *channel, api_
         trip->room && size <= trip->room_size ? trip->room : ops_arena_alloc(trip->arena, size);
     if (!bytes) {
         skip(&job, size);
-        return api_fail_with(problem, &trip->arena->error, NULL);
+        return api_fail_with(problem, &trip->arena->error, nullptr);
     }
     trip->reply = (api_bytes){bytes, size};
     return read_exactly(&job, bytes, size);

@@ -23,9 +23,8 @@ static void make_folder(server_process *process)
         process->folder[0] = '\0';
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)kind, (void)walk;
     remove(path);
     return 0;
 }
@@ -58,7 +57,7 @@ static int spawn_with(server_process *process, char *const *argv, int input, int
 {
     char setting[sizeof "TMPDIR=" + sizeof process->folder];
     snprintf(setting, sizeof setting, "TMPDIR=%s", process->folder);
-    char **environment = environment_with(process->folder[0] ? setting : NULL);
+    char **environment = environment_with(process->folder[0] ? setting : nullptr);
 
     sigset_t none, all;
     sigemptyset(&none);
@@ -116,7 +115,7 @@ int server_spawn(server_process *process, char *const *argv)
 
 api_pointer server_await_exit(const server_process *process)
 {
-    siginfo_t info = {0};
+    siginfo_t info = {};
     while (waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR)
         continue;
     api_pointer how;
@@ -133,7 +132,7 @@ void server_signal(const server_process *process, int signal)
 
 void server_reap(server_process *process)
 {
-    while (waitpid(process->pid, NULL, 0) < 0 && errno == EINTR)
+    while (waitpid(process->pid, nullptr, 0) < 0 && errno == EINTR)
         continue;
     release(process);
 }

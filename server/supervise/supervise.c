@@ -51,12 +51,12 @@ server_drivers *server_start_drivers(const char *const *specs, int count,
         server_complain("out of memory");
         free(drivers);
         free(channels);
-        return NULL;
+        return nullptr;
     }
     drivers->channels = channels;
     if (!start_all(drivers, specs, count, default_backends)) {
         server_free_drivers(drivers);
-        return NULL;
+        return nullptr;
     }
     if (count > 0)
         service->backends = drivers->registry;

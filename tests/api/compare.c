@@ -7,7 +7,7 @@
 static api_comparison compare_floats(float got, float expected, double atol)
 {
     enum { COUNT = 700 }; /* past the first block */
-    float a[COUNT] = {0}, b[COUNT] = {0};
+    float a[COUNT] = {}, b[COUNT] = {};
     a[COUNT - 1] = got;
     b[COUNT - 1] = expected;
     ops_tensor left = ops_tensor_of(OPS_FLOAT32, 1, &(int64_t){COUNT}, a);
@@ -43,7 +43,7 @@ TEST(integers_are_compared_over_their_whole_range)
     int64_t a[] = {INT64_MAX, INT64_MIN}, b[] = {INT64_MAX - 1, INT64_MAX};
     ops_tensor left = ops_tensor_of(OPS_INT64, 1, &(int64_t){2}, a);
     ops_tensor right = ops_tensor_of(OPS_INT64, 1, &(int64_t){2}, b);
-    api_comparison comparison = {0};
+    api_comparison comparison = {};
     api_compare(&comparison, &left, &right);
     ck_assert_int_eq(comparison.mismatches, 2);
     ck_assert_double_eq(comparison.max_abs_error, 0x1p64);
@@ -51,10 +51,10 @@ TEST(integers_are_compared_over_their_whole_range)
 
 TEST(results_of_different_shapes_differ_everywhere)
 {
-    int8_t values[3] = {0};
+    int8_t values[3] = {};
     ops_tensor left = ops_tensor_of(OPS_INT8, 1, &(int64_t){3}, values);
     ops_tensor right = ops_tensor_of(OPS_INT8, 1, &(int64_t){2}, values);
-    api_comparison comparison = {0};
+    api_comparison comparison = {};
     api_compare(&comparison, &left, &right);
     ck_assert_int_eq(comparison.mismatches, 3);
 }

@@ -6,10 +6,7 @@
 #include "ops/core/error.h"
 #include "tests/support/tensors.h"
 
-#define BYTES(literal)               \
-    {                                \
-        literal, sizeof(literal) - 1 \
-    }
+#define BYTES(literal) {literal, sizeof(literal) - 1}
 
 #define V2_JSON                                                                                  \
     "{\"id\":\"a\",\"parameters\":{\"other\":2,\"backend\":\"cpu\"},\"inputs\":["                \
@@ -53,12 +50,12 @@ static void *take_ration(ops_memory *memory, size_t *size, ops_error *error)
 {
     ration *left = (ration *)memory;
     if (*size > left->size) {
-        ops_error_set(error, OPS_NO_MEMORY, NULL, "the ration is spent");
-        return NULL;
+        ops_error_set(error, OPS_NO_MEMORY, nullptr, "the ration is spent");
+        return nullptr;
     }
     *size = left->size;
     left->size = 0;
-    return ops_heap.take(&ops_heap, size, error);
+    return ops_heap.take(nullptr, size, error);
 }
 
 /* The reply's status, and in `*sum` a checksum of its body. */
@@ -70,7 +67,7 @@ static int answer(const trial *test, size_t room, uint64_t *sum)
     ops_arena_alloc(&arena, 1);
     arena.next = arena.end - room;
 
-    _Alignas(OPS_ALIGNMENT) char body[512] = "";
+    alignas(OPS_ALIGNMENT) char body[512] = "";
     api_service service = {.max_body = sizeof body};
     api_exchange exchange = {.service = &service, .request = test->request, .arena = &arena};
     exchange.request.name = "where";

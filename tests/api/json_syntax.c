@@ -117,7 +117,7 @@ TEST(numbers_keep_their_value_through_a_tree)
     ck_assert_str_eq(
         api_json_print(built, &arena).data,
         "{\"i\":9223372036854775807,\"d\":\"NaN\",\"s\":[null,3],\"t\":\"\xC3\xA9?\"}");
-    api_json_use_arena(NULL);
+    api_json_use_arena(nullptr);
 }
 
 TEST(strings)

@@ -170,7 +170,7 @@ TEST(random_tensors_come_back_however_they_are_spaced)
              *want = test_alloc(32 * (size_t)count + 64);
         char *at =
             body + sprintf(body, "{'nodes': [], 'outputs': ['x'], 'inputs': {'x': {'data': ");
-        at = add_nested(at, tensor, 0, &(int64_t){0}, round % 7);
+        at = add_nested(at, tensor, 0, &(int64_t){}, round % 7);
         sprintf(at, ", 'dtype': '%s'}}}", ops_dtype_name(tensor->dtype));
         at = api_write_list(stpcpy(want, "["), tensor->shape, OPS_INT64, tensor->rank);
         at = api_write_list(stpcpy(at - 1, "],'data':["), tensor->data, tensor->dtype, count);

@@ -68,8 +68,8 @@ static double random_finite_double(void)
 
 static void expect_as_libc_reads(const char *text)
 {
-    double wide = strtod(text, NULL);
-    float narrow = strtof(text, NULL);
+    double wide = strtod(text, nullptr);
+    float narrow = strtof(text, nullptr);
     if (isinf(wide))
         expect_unread(text, OPS_FLOAT64);
     else
@@ -293,7 +293,7 @@ static int count_digits(const char *text)
 
 static double read_back(const char *text, ops_dtype dtype)
 {
-    return dtype == OPS_FLOAT32 ? strtof(text, NULL) : strtod(text, NULL);
+    return dtype == OPS_FLOAT32 ? strtof(text, nullptr) : strtod(text, nullptr);
 }
 
 static void expect_shortest_and_nearest(double value, ops_dtype dtype)
@@ -309,7 +309,7 @@ static void expect_shortest_and_nearest(double value, ops_dtype dtype)
     sprintf(other, "%.*e", digits > 1 ? digits - 2 : 0, value);
     EXPECT(digits <= 1 || read_back(other, dtype) != value, "%s is longer than %s", text, other);
     sprintf(other, "%.*e", digits ? digits - 1 : 0, value);
-    EXPECT(read_back(other, dtype) != value || strtold(other, NULL) == strtold(text, NULL),
+    EXPECT(read_back(other, dtype) != value || strtold(other, nullptr) == strtold(text, nullptr),
            "%s is farther than %s", text, other);
 }
 
@@ -348,9 +348,9 @@ TEST(floats_are_laid_out_as_people_write_them)
         "1e-45",
     };
     for (int i = 0; i < OPS_LENGTH(texts); i++) {
-        ck_assert_str_eq(write_number(&(float){strtof(texts[i], NULL)}, OPS_FLOAT32).text,
+        ck_assert_str_eq(write_number(&(float){strtof(texts[i], nullptr)}, OPS_FLOAT32).text,
                          texts[i]);
-        ck_assert_str_eq(write_number(&(double){strtod(texts[i], NULL)}, OPS_FLOAT64).text,
+        ck_assert_str_eq(write_number(&(double){strtod(texts[i], nullptr)}, OPS_FLOAT64).text,
                          texts[i]);
     }
     ck_assert_str_eq(write_number(&(float){-NAN}, OPS_FLOAT32).text, "\"NaN\"");
@@ -362,8 +362,8 @@ TEST(floats_are_laid_out_as_people_write_them)
 TEST(the_float32_that_a_double_would_misread_gets_another_digit)
 {
     float value = ops_float_from_bits(0x15AE43FD);
-    ck_assert((float)strtod("7.038531e-26", NULL) != value);
-    ck_assert((float)strtod(write_number(&value, OPS_FLOAT32).text, NULL) == value);
+    ck_assert((float)strtod("7.038531e-26", nullptr) != value);
+    ck_assert((float)strtod(write_number(&value, OPS_FLOAT32).text, nullptr) == value);
 }
 
 TEST(integers_are_written_as_printf_writes_them)

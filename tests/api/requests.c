@@ -17,7 +17,7 @@ test_reply test_post(const char *target, const char *body)
     char *name = strsep(&action, "/");
     api_endpoint *const endpoints[2][2] = {{api_run_op, api_plan_op},
                                            {api_run_graph, api_plan_graph}};
-    return test_serve(&(test_request){endpoints[strcmp(name, "graph") == 0][action != NULL],
+    return test_serve(&(test_request){endpoints[strcmp(name, "graph") == 0][action != nullptr],
                                       name,
                                       query,
                                       {with_double_quotes(body), strlen(body)},

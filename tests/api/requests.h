@@ -7,8 +7,8 @@
 typedef struct {
     const char *body;
     const char *words;   /* in the reply, or in a refusal's detail */
-    const char *code;    /* of the refusal, or NULL for a 200 */
-    const char *pointer; /* of the refusal, or NULL for none */
+    const char *code;    /* of the refusal, or nullptr for a 200 */
+    const char *pointer; /* of the refusal, or nullptr for none */
 } test_case;
 
 /* `target` is an op or "graph", then perhaps "/plan", then perhaps "?" and a query. */

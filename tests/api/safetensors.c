@@ -64,7 +64,7 @@ TEST(a_file_reads_back_and_aligned_data_stays_in_place)
             expect_same(tensor, &file.tensors[i].tensor);
         }
         const char *value = api_find_metadata(&read, "a \"key\"").data;
-        ck_assert_pstr_eq(value, file.metadata_count ? "line\n\\ \xC3\xA9" : NULL);
+        ck_assert_pstr_eq(value, file.metadata_count ? "line\n\\ \xC3\xA9" : nullptr);
         ops_arena_clear(&arena);
     }
 }

@@ -49,7 +49,7 @@ static cJSON *parse_example(const ops_op *op, ops_arena *arena)
 
 static void add_one_node(cJSON *graph, const api_call *call)
 {
-    cJSON *node = api_json_add_object(cJSON_AddArrayToObject(graph, "nodes"), NULL);
+    cJSON *node = api_json_add_object(cJSON_AddArrayToObject(graph, "nodes"), nullptr);
     cJSON_AddStringToObject(node, "op", call->op->name);
     cJSON *inputs = api_json_add_object(node, "inputs");
     for (int i = 0; i < call->input_count; i++) {
@@ -66,7 +66,7 @@ static void add_one_node(cJSON *graph, const api_call *call)
         char name[16];
         snprintf(name, sizeof name, "y%d", i);
         api_json_add_text(made, call->plan->results[i].name, name);
-        api_json_add_text(outputs, NULL, name);
+        api_json_add_text(outputs, nullptr, name);
     }
 }
 
@@ -137,7 +137,7 @@ static api_bytes as_v2(const api_call *call, size_t *json_length, ops_arena *are
             add_copy(parameters, call->inputs[i].name, call->inputs[i].json);
             continue;
         }
-        cJSON *input = api_json_add_object(inputs, NULL);
+        cJSON *input = api_json_add_object(inputs, nullptr);
         api_json_add_text(input, "name", call->inputs[i].name);
         api_json_add_text(input, "datatype", v2_datatypes[tensor->dtype]);
         api_json_add_shape(input, "shape", tensor, 0);
@@ -152,7 +152,7 @@ static api_bytes as_v2(const api_call *call, size_t *json_length, ops_arena *are
         api_write_bytes(&writer, "", 1);
         cJSON_AddRawToObject(input, "data", writer.start);
     }
-    cJSON_AddBoolToObject(parameters, "binary_data_output", json_length != NULL);
+    cJSON_AddBoolToObject(parameters, "binary_data_output", json_length != nullptr);
     pieces[0] = api_json_print(request, arena);
     if (json_length)
         *json_length = pieces[0].size;
@@ -175,7 +175,7 @@ test_request test_sample(const ops_op *op, test_form form, ops_arena *arena)
         request.body = as_gzip(op->example, arena);
     } else if (form != TEST_JSON) {
         request.endpoint = api_v2_infer;
-        request.body = as_v2(call, form == TEST_V2_BINARY ? &request.json_length : NULL, arena);
+        request.body = as_v2(call, form == TEST_V2_BINARY ? &request.json_length : nullptr, arena);
     }
     api_json_use_arena(outer);
     return request;

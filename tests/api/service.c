@@ -13,12 +13,13 @@ void *test_take_memory(ops_memory *memory, size_t *size, ops_error *error)
     test_memory *self = (test_memory *)memory;
     bool is_refused = ++self->block_count == self->refused_block;
     if (is_refused || (self->limit && *size > self->limit - self->used)) {
-        ops_error_set(error, is_refused ? OPS_NO_MEMORY : OPS_TOO_LARGE, NULL, "memory is short");
-        return NULL;
+        ops_error_set(error, is_refused ? OPS_NO_MEMORY : OPS_TOO_LARGE, nullptr,
+                      "memory is short");
+        return nullptr;
     }
-    void *block = ops_heap.take(&ops_heap, size, error);
+    void *block = ops_heap.take(nullptr, size, error);
     if (!block)
-        return NULL;
+        return nullptr;
     self->used += *size;
     self->peak = self->used > self->peak ? self->used : self->peak;
     return memset(block, self->fill, *size);
@@ -27,7 +28,7 @@ void *test_take_memory(ops_memory *memory, size_t *size, ops_error *error)
 void test_give_memory(ops_memory *memory, void *block, size_t size)
 {
     ((test_memory *)memory)->used -= size;
-    ops_heap.give(&ops_heap, block, size);
+    ops_heap.give(nullptr, block, size);
 }
 
 static void *must_allocate(size_t size)
@@ -74,10 +75,10 @@ test_reply test_serve(const test_request *request)
 {
     test_memory memory = {TEST_MEMORY, request->memory_limit, .fill = request->fill,
                           .refused_block = request->refused_block};
-    char *head_start = request->head_start ? must_allocate(request->head_start) : NULL;
+    char *head_start = request->head_start ? must_allocate(request->head_start) : nullptr;
     ops_arena arena = {&memory.memory, .next = head_start,
-                       .end = head_start ? head_start + request->head_start : NULL};
-    char *query = request->query ? padded_copy(request->query, strlen(request->query), 1) : NULL;
+                       .end = head_start ? head_start + request->head_start : nullptr};
+    char *query = request->query ? padded_copy(request->query, strlen(request->query), 1) : nullptr;
     char *body = padded_copy(request->body.data, request->body.size, API_BODY_PADDING);
     api_query_item items[MOST_QUERY_ITEMS];
     char json_length[24];
@@ -89,7 +90,7 @@ test_reply test_serve(const test_request *request)
         .service = &service,
         .request = {request->name, items, split_query(query, items), request->content_type,
                     request->content_encoding, request->accept,
-                    request->json_length ? json_length : NULL, body, request->body.size},
+                    request->json_length ? json_length : nullptr, body, request->body.size},
         .arena = &arena,
         .deadline = request->deadline,
         .speaks_v2 = request->endpoint == api_v2_infer,

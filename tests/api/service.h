@@ -6,7 +6,7 @@
 typedef struct {
     api_endpoint *endpoint;
     const char *name;  /* in the path */
-    const char *query; /* a=1&b=2, with no escapes; or NULL */
+    const char *query; /* a=1&b=2, with no escapes; or nullptr */
     api_bytes body;
     const char *content_type, *content_encoding, *accept;
     size_t json_length; /* Inference-Header-Content-Length, or 0 */
@@ -40,9 +40,6 @@ typedef struct {
     uint8_t fill;
 } test_memory;
 
-#define TEST_MEMORY                        \
-    {                                      \
-        test_take_memory, test_give_memory \
-    }
+#define TEST_MEMORY {test_take_memory, test_give_memory}
 void *test_take_memory(ops_memory *memory, size_t *size, ops_error *error);
 void test_give_memory(ops_memory *memory, void *block, size_t size);

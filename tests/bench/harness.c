@@ -17,7 +17,7 @@ static api_exchange exchange;
 static ops_call call;
 static ops_buffer buffers[OPS_MAX_OUTPUTS];
 
-/* `body` is as in api_request, and is kept. Returns NULL, or why the request was refused. */
+/* `body` is as in api_request, and is kept. Returns nullptr, or why the request was refused. */
 const char *bench_load(const char *op, char *body, size_t size, int threads)
 {
     static const api_service service = {.max_body = SIZE_MAX};
@@ -38,7 +38,7 @@ const char *bench_load(const char *op, char *body, size_t size, int threads)
         memset(buffers[i].tensor.data, 0,
                ops_element_count(&buffers[i].tensor) * ops_dtype_size(buffers[i].tensor.dtype));
     }
-    return NULL;
+    return nullptr;
 }
 
 bool bench_run(void)
@@ -46,7 +46,7 @@ bool bench_run(void)
     return ops_run(&call, buffers, call.output_count);
 }
 
-/* Copies the reply, unless `to` is NULL, and returns its size. */
+/* Copies the reply, unless `to` is nullptr, and returns its size. */
 size_t bench_reply(char *to)
 {
     size_t size = 0;

@@ -13,7 +13,7 @@
 static double run(int rounds)
 {
     enum { CHAINS = 12 };
-    OPS_VECTOR(float) sums[CHAINS] = {0}, zero = {0};
+    OPS_VECTOR(float) sums[CHAINS] = {}, zero = {};
     for (int round = 0; round < rounds; round++)
         OPS_FOR_UNROLLED (i, CHAINS)
             MULTIPLY_ADD(sums[i], zero);

@@ -18,10 +18,9 @@ typedef struct {
     int float_dtype; /* or -1 */
 } chooser;
 
-void fuzz_seed(const ops_op *op, ops_arena *arena)
+void fuzz_seed(const ops_op *op, ops_arena *)
 {
     static const char unchanged[48];
-    (void)arena;
     fuzz_add_seed(0, (api_bytes){unchanged, sizeof unchanged}, "%s\n", op->name);
 }
 
@@ -166,9 +165,9 @@ static void add_list(chooser *self, cJSON *params, const ops_arg *arg)
     int count = choose(self, 64);
     for (count = count < 60 ? count % 5 : count - 45; count > 0; count--)
         if (arg->kind == OPS_ARG_INTS)
-            api_json_add_int64(list, NULL, choose_integer(self));
+            api_json_add_int64(list, nullptr, choose_integer(self));
         else
-            api_json_add_double(list, NULL, choose_real(self));
+            api_json_add_double(list, nullptr, choose_real(self));
 }
 
 static void add_param(chooser *self, cJSON *params, const ops_arg *arg)
@@ -214,7 +213,8 @@ static void add_params(chooser *self, cJSON *params, const api_call *example)
             cJSON *copy = cJSON_Duplicate(given, true);
             cJSON_AddItemToObject(params, arg->name, copy);
             if (change == ELEMENT) {
-                cJSON *item = api_json_add_int64(cJSON_CreateArray(), NULL, choose_integer(self));
+                cJSON *item =
+                    api_json_add_int64(cJSON_CreateArray(), nullptr, choose_integer(self));
                 cJSON_ReplaceItemInArray(copy, choose(self, length), cJSON_Duplicate(item, false));
             }
         }
@@ -234,7 +234,7 @@ static api_bytes make_body(api_bytes input, const ops_op *op, ops_arena *arena)
     cJSON *body = cJSON_CreateObject();
     add_params(&self, api_json_add_object(body, "params"), example);
     add_inputs(&self, api_json_add_object(body, "inputs"), example);
-    api_json_use_arena(NULL);
+    api_json_use_arena(nullptr);
     return api_json_print(body, arena);
 }
 

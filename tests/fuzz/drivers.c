@@ -18,7 +18,8 @@ typedef struct {
 
 void fuzz_seed(const ops_op *op, ops_arena *arena)
 {
-    static const char description[] = OPS_EXAMPLE({"id": 1, "protocol": 1, "backends": [{"name": "d", "device": "x", "available": true, "emulated": true, "variants": ["1"], "memory_modes": ["m"], "tools": {"t": "1"}}]});
+    static const char description[] =
+        OPS_EXAMPLE({"id": 1, "protocol": 1, "backends": [{"name": "d", "device": "x", "available": true, "emulated": true, "variants": ["1"], "memory_modes": ["m"], "tools": {"t": "1"}}]});
     static const char answer[] =
         OPS_EXAMPLE({"id": #, "supported": true, "nodes": [{"supported": true, "lowered": true, "reason": "r"}], "format": "f", "estimate": {"cycles": 1}, "run_seconds": 0.5, "cached": true});
     static char zeros[1 << 12];
@@ -36,10 +37,9 @@ void fuzz_seed(const ops_op *op, ops_arena *arena)
                       op->name, description);
 }
 
-static bool take(api_channel *channel, int64_t deadline, api_problem *problem)
+static bool take(api_channel *channel, int64_t, api_problem *)
 {
     scripted_driver *driver = (scripted_driver *)channel;
-    (void)deadline, (void)problem;
     fuzz_expect(!driver->is_taken, "the driver is taken twice");
     return driver->is_taken = true;
 }
@@ -50,7 +50,7 @@ static bool send(api_channel *channel, api_trip *trip, api_problem *problem)
     api_bytes reply = channel->last_id == 1 ? driver->description : driver->answer;
     char *copy = ops_arena_text(trip->arena, reply.data, reply.size);
     if (!copy)
-        return api_fail_with(problem, &trip->arena->error, NULL);
+        return api_fail_with(problem, &trip->arena->error, nullptr);
     char *id = memchr(copy + sizeof(uint64_t), '#', reply.size - sizeof(uint64_t));
     if (id)
         *id = (char)('0' + channel->last_id % 10);
@@ -58,20 +58,17 @@ static bool send(api_channel *channel, api_trip *trip, api_problem *problem)
     return true;
 }
 
-static void give_back(api_channel *channel, api_channel_health health)
+static void give_back(api_channel *channel, api_channel_health)
 {
-    (void)health;
     ((scripted_driver *)channel)->is_taken = false;
 }
 
-static void settle(api_channel *channel)
+static void settle(api_channel *)
 {
-    (void)channel;
 }
 
-static api_pointer trouble(api_channel *channel)
+static api_pointer trouble(api_channel *)
 {
-    (void)channel;
     return (api_pointer){""};
 }
 
@@ -97,7 +94,7 @@ void fuzz_one(api_bytes input)
 
     api_channel *channel = &driver.channel;
     api_problem problem;
-    request.backends = api_backends_new(&channel, 1, NULL);
+    request.backends = api_backends_new(&channel, 1, nullptr);
     if (api_describe_driver(request.backends, 0, 0, &problem))
         fuzz_serve(&request);
     fuzz_expect(!driver.is_taken, "the driver was not given back");

@@ -16,9 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const char *seed_folder;
 
-int LLVMFuzzerInitialize(int *count, char ***arguments)
+int LLVMFuzzerInitialize(int *, char ***)
 {
-    (void)count, (void)arguments;
     seed_folder = getenv("FUZZ_SEEDS");
     for (int i = 0; seed_folder && i < ops_count(); i++) {
         ops_arena arena = {.memory = &ops_heap};
@@ -119,7 +118,7 @@ static void check_form(const test_reply *reply)
     api_json_source source = {reply->body, "the reply", SIZE_MAX};
     bool is_sound = true;
     if (strcmp(reply->content_type, API_SAFETENSORS_TYPE) == 0)
-        is_sound = api_read_safetensors(&(api_safetensors){0}, reply->body, &arena, &problem);
+        is_sound = api_read_safetensors(&(api_safetensors){}, reply->body, &arena, &problem);
     else if (strstr(reply->content_type, "json") && reply->body.size < LONGEST_CHECKED)
         is_sound = api_json_parse(&source, &arena, &problem);
     fuzz_expect(is_sound, "%s\n%s", problem.detail, reply->body.data);

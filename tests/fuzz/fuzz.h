@@ -10,8 +10,8 @@ void fuzz_seed(const ops_op *op, ops_arena *arena);
 enum { FUZZ_MEMORY = 8 << 20 };
 
 /* An input is a byte of flags, then lines, then the rest. A seed is this text and then `rest`. */
-__attribute__((format(printf, 3, 4))) void fuzz_add_seed(unsigned flags, api_bytes rest,
-                                                         const char *format, ...);
+[[gnu::format(printf, 3, 4)]] void fuzz_add_seed(unsigned flags, api_bytes rest, const char *format,
+                                                 ...);
 
 /* Each takes from the front of the input; past its end there are zeros and empty lines. */
 uint8_t fuzz_byte(api_bytes *input);
@@ -29,4 +29,4 @@ api_bytes fuzz_frame(api_bytes input);
 test_reply fuzz_serve(test_request *request);
 
 #define fuzz_expect(condition, ...) ((condition) ? (void)0 : fuzz_fail(__VA_ARGS__))
-__attribute__((noreturn, format(printf, 1, 2))) void fuzz_fail(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void fuzz_fail(const char *format, ...);

@@ -18,7 +18,7 @@ void fuzz_one(api_bytes input)
     api_endpoint *const endpoints[] = {api_run_op, api_run_graph, api_plan_op, api_plan_graph};
     unsigned flags = fuzz_byte(&input);
     test_request request = {endpoints[flags & (GRAPH | PLAN)]};
-    request.accept = flags & BINARY_REPLY ? API_SAFETENSORS_TYPE : NULL;
+    request.accept = flags & BINARY_REPLY ? API_SAFETENSORS_TYPE : nullptr;
     fuzz_target(&input, &request);
     request.body = input;
     ops_isa best = ops_active_isa;

@@ -37,9 +37,8 @@ static void write_model(api_bytes bytes)
                 "cannot write %s", path);
 }
 
-static void ignore_report(void *context, const char *file, const char *problem)
+static void ignore_report(void *, const char *, const char *)
 {
-    (void)context, (void)file, (void)problem;
 }
 
 static api_bytes make_request(const api_model_signature *signature, int64_t free_size,
@@ -58,7 +57,7 @@ static api_bytes make_request(const api_model_signature *signature, int64_t free
         api_json_add_shape(input, "shape", &tensor, 0);
         api_json_add_ints(input, "data", zeros, (int)count);
     }
-    api_json_use_arena(NULL);
+    api_json_use_arena(nullptr);
     return api_json_print(request, arena);
 }
 
@@ -68,7 +67,8 @@ void fuzz_one(api_bytes input)
     write_model(fuzz_frame(input));
     test_memory memory = {TEST_MEMORY, FUZZ_MEMORY};
     api_models *models = api_models_new(folder, &memory.memory);
-    fuzz_expect(models && api_models_load(models, ignore_report, NULL), "cannot list %s", folder);
+    fuzz_expect(models && api_models_load(models, ignore_report, nullptr), "cannot list %s",
+                folder);
 
     api_model *model = api_hold_model(models, "m");
     if (model) {

@@ -10,9 +10,8 @@
 
 enum { LONGEST = 1000 };
 
-void fuzz_seed(const ops_op *op, ops_arena *arena)
+void fuzz_seed(const ops_op *op, ops_arena *)
 {
-    (void)arena;
     for (const char *at = op->example; *(at += strcspn(at, "-0123456789"));) {
         size_t length = strspn(at, "-0123456789.e");
         fuzz_add_seed(0, (api_bytes){at, length}, "%s", "");
@@ -50,7 +49,7 @@ static void check_integer_runs(api_bytes middle, ops_dtype dtype)
     char text[LONGEST + 2 * sizeof plain + 2 + API_BODY_PADDING] = "";
     char *end = stpcpy(
         stpcpy(stpcpy(mempcpy(stpcpy(text, plain), middle.data, middle.size), ","), plain), "0]");
-    uint64_t values[OPS_ISA_COUNT][LONGEST] = {0};
+    uint64_t values[OPS_ISA_COUNT][LONGEST] = {};
     api_list lists[OPS_ISA_COUNT];
     ops_isa best = ops_active_isa;
     for (int isa = 0; isa <= (int)best; isa++) {
@@ -68,9 +67,9 @@ static void check_against_libc(const char *text, const char *end, ops_dtype dtyp
         uint64_t bits;
         float float32;
         double float64;
-    } want = {0};
-    bool is_finite = dtype == OPS_FLOAT32 ? isfinite(want.float32 = strtof(text, NULL))
-                                          : isfinite(want.float64 = strtod(text, NULL));
+    } want = {};
+    bool is_finite = dtype == OPS_FLOAT32 ? isfinite(want.float32 = strtof(text, nullptr))
+                                          : isfinite(want.float64 = strtod(text, nullptr));
     uint64_t bits;
     bool is_read = read_generally(text, end, dtype, &bits);
     fuzz_expect(is_read == is_finite && (!is_read || bits == want.bits), "%s is misread as %s",
@@ -96,7 +95,7 @@ void fuzz_one(api_bytes input)
     char text[LONGEST + 1 + API_BODY_PADDING] = "";
     char *end = mempcpy(text, input.data, input.size);
     *end = ']';
-    if (api_scan_decimal(text, end, &(api_decimal){0}) == end) {
+    if (api_scan_decimal(text, end, &(api_decimal){}) == end) {
         check_against_libc(text, end, OPS_FLOAT32);
         check_against_libc(text, end, OPS_FLOAT64);
     }

@@ -43,7 +43,7 @@ static int count_faults(uint32_t first)
     for (int i = 0; i < BATCH; i++) {
         float want = ops_float_from_bits(bits[i]);
         bool agrees = bits[i] % SAMPLED || !isfinite(want) ||
-                      strtod(api_text_of_element(&want, OPS_FLOAT32).text, NULL) == wide[i];
+                      strtod(api_text_of_element(&want, OPS_FLOAT32).text, nullptr) == wide[i];
         if (!(agrees && same(narrow[i], want) && same((float)wide[i], want)) &&
             faults++ < MOST_SHOWN)
             printf("%08" PRIX32 " is written %s, and read as %a and %a\n", bits[i],

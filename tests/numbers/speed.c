@@ -16,7 +16,7 @@ typedef struct {
     const char *name;
     ops_dtype dtype;
     double (*draw)(void);
-    const char *format; /* for a double; NULL for our own writer */
+    const char *format; /* for a double; nullptr for our own writer */
     const char *separator;
     int row_length; /* 0 for flat */
 } workload;
@@ -52,21 +52,21 @@ static double coin(void)
 }
 
 static const workload workloads[] = {
-    {"float32, shortest", OPS_FLOAT32, normal, NULL, ","},
+    {"float32, shortest", OPS_FLOAT32, normal, nullptr, ","},
     {"float32, 17 digits", OPS_FLOAT32, normal, "%.17g", ", "},
     {"float32, 2 decimals", OPS_FLOAT32, normal, "%.2f", ","},
-    {"float32, exponents", OPS_FLOAT32, tiny, NULL, ","},
-    {"float32, half zeros", OPS_FLOAT32, rectified, NULL, ","},
+    {"float32, exponents", OPS_FLOAT32, tiny, nullptr, ","},
+    {"float32, half zeros", OPS_FLOAT32, rectified, nullptr, ","},
     {"float32, rows of 64", OPS_FLOAT32, normal, "%.17g", ", ", 64},
-    {"float32, rows of 2", OPS_FLOAT32, normal, NULL, ",", 2},
+    {"float32, rows of 2", OPS_FLOAT32, normal, nullptr, ",", 2},
     {"float32, indented", OPS_FLOAT32, normal, "%.17g", ",\n          ", 64},
-    {"float16", OPS_FLOAT16, normal, NULL, ","},
-    {"bfloat16", OPS_BFLOAT16, normal, NULL, ","},
-    {"float64", OPS_FLOAT64, normal, NULL, ","},
-    {"int64, below 1024", OPS_INT64, small_index, NULL, ","},
-    {"int64, rows of 1", OPS_INT64, small_index, NULL, ", ", 1},
-    {"int64, 18 digits", OPS_INT64, huge_integer, NULL, ","},
-    {"bool", OPS_BOOL, coin, NULL, ", "},
+    {"float16", OPS_FLOAT16, normal, nullptr, ","},
+    {"bfloat16", OPS_BFLOAT16, normal, nullptr, ","},
+    {"float64", OPS_FLOAT64, normal, nullptr, ","},
+    {"int64, below 1024", OPS_INT64, small_index, nullptr, ","},
+    {"int64, rows of 1", OPS_INT64, small_index, nullptr, ", ", 1},
+    {"int64, 18 digits", OPS_INT64, huge_integer, nullptr, ","},
+    {"bool", OPS_BOOL, coin, nullptr, ", "},
 };
 
 static double now(void)
@@ -101,7 +101,7 @@ static void measure(const workload *work)
     for (int i = 0; i < REPEATS; i++) {
         ops_arena arena = {.memory = &ops_heap};
         api_problem problem;
-        api_tensor_reader reader = {"x", NULL, &arena, &problem, 0, true, work->dtype};
+        api_tensor_reader reader = {"x", nullptr, &arena, &problem, 0, true, work->dtype};
         ops_tensor tensor;
         double start = now();
         const cJSON *inputs = api_json_get(api_json_parse(&source, &arena, &problem), "inputs");
@@ -119,17 +119,15 @@ static void measure(const workload *work)
 }
 
 /* One block that is used again and again, as the server's are. */
-static void *take_block(ops_memory *memory, size_t *size, ops_error *error)
+static void *take_block(ops_memory *, size_t *size, ops_error *)
 {
-    static _Alignas(OPS_ALIGNMENT) char block[1 << 20];
-    (void)memory, (void)error;
+    static alignas(OPS_ALIGNMENT) char block[1 << 20];
     *size = sizeof block;
     return block;
 }
 
-static void keep_block(ops_memory *memory, void *block, size_t size)
+static void keep_block(ops_memory *, void *, size_t)
 {
-    (void)memory, (void)block, (void)size;
 }
 
 static void measure_small_request(void)

@@ -102,7 +102,7 @@ static ops_call any_call(const ops_op *op)
     for (int i = 0; op->args[i].name; i++) {
         bool has_model = i > 0 && op->args[0].kind == OPS_ARG_TENSOR;
         if (!op->args[i].optional || test_random() % 2)
-            call.args[i] = any_value(&op->args[i], has_model ? call.args[0].tensor : NULL);
+            call.args[i] = any_value(&op->args[i], has_model ? call.args[0].tensor : nullptr);
     }
     return call;
 }

@@ -36,7 +36,7 @@ TEST_EACH(a_static_buffer_has_the_shape_and_dtype_of_the_result, 2)
     expect_mismatch(call_of(_i), (ops_buffer){*filled(SHAPE(10, 10, 10), 0)});
     expect_mismatch(call_of(_i), (ops_buffer){*test_tensor(OPS_UINT32, SHAPE(2, 3, 4), VALUES(0))});
     expect_mismatch(call_of(_i),
-                    (ops_buffer){ops_tensor_of(OPS_INT32, 3, (int64_t[]){2, 3, 4}, NULL)});
+                    (ops_buffer){ops_tensor_of(OPS_INT32, 3, (int64_t[]){2, 3, 4}, nullptr)});
 }
 
 TEST_EACH(a_bound_buffer_has_the_rank_and_the_room, 2)
@@ -79,6 +79,6 @@ TEST(work_stops_at_the_deadline)
 TEST(an_unknown_op_is_an_error)
 {
     ops_call call = {ops_find("gathr")};
-    ck_assert(!ops_run(&call, NULL, 0));
+    ck_assert(!ops_run(&call, nullptr, 0));
     ck_assert_int_eq(call.error.status, OPS_INVALID_ARGUMENT);
 }

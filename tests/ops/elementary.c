@@ -19,10 +19,7 @@ static const struct {
     long double (*reference)(long double);
     double ulps;
 } functions[] = {
-#define FUNCTION(name, ulps)                  \
-    {                                         \
-#name, OPS_LOOP_##name, name##l, ulps \
-    }
+#define FUNCTION(name, ulps) {#name, OPS_LOOP_##name, name##l, ulps}
     FUNCTION(exp, 1.5),  FUNCTION(exp2, 1.5), FUNCTION(expm1, 2.5),
     FUNCTION(log, 1.5),  FUNCTION(log2, 2.5), FUNCTION(log10, 2.5),
     FUNCTION(log1p, 2),  FUNCTION(sin, 2.5),  FUNCTION(cos, 2.5),
@@ -86,7 +83,7 @@ static void apply(ops_loop loop, ops_dtype dtype, double *out, double *x, double
     ops_cast(x, OPS_FLOAT64, a, dtype, count);
     ops_cast(y, OPS_FLOAT64, b, dtype, count);
     ck_assert(ops_find_loop(loop, dtype)(result, (const void *[]){a, b}, count,
-                                         (double[OPS_LOOP_CONSTANTS]){0}));
+                                         (double[OPS_LOOP_CONSTANTS]){}));
     ops_cast(out, OPS_FLOAT64, result, dtype, count);
 }
 

@@ -47,11 +47,11 @@ static ops_tensor *one_at_a_time(ops_call call, int input_count)
         ops_tensor elements[OPS_LOOP_INPUTS];
         for (int arg = 0; arg < input_count; arg++) {
             const ops_tensor *input = call.args[arg].tensor;
-            elements[arg] = ops_tensor_of(input->dtype, 0, NULL,
+            elements[arg] = ops_tensor_of(input->dtype, 0, nullptr,
                                           test_element(input, i % ops_element_count(input)));
             single.args[arg].tensor = &elements[arg];
         }
-        ops_buffer buffer = {ops_tensor_of(result->dtype, 0, NULL, test_element(result, i))};
+        ops_buffer buffer = {ops_tensor_of(result->dtype, 0, nullptr, test_element(result, i))};
         EXPECT(ops_run(&single, &buffer, 1), "%s", single.error.detail);
     }
     return result;

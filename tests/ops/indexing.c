@@ -20,7 +20,7 @@ static ops_value two_by_three(void)
 
 TEST(indexes_with_gaps_masks_and_negative_indices)
 {
-    expect_result(CALL("index", two_by_three(), LIST(NULL, integers(SHAPE(2), VALUES(-1, 0)))),
+    expect_result(CALL("index", two_by_three(), LIST(nullptr, integers(SHAPE(2), VALUES(-1, 0)))),
                   integers(SHAPE(2, 2), VALUES(3, 1, 6, 4)));
     expect_result(CALL("index", two_by_three(), LIST(mask(SHAPE(2, 3), VALUES(0, 1, 1, 0, 0, 1)))),
                   integers(SHAPE(3), VALUES(2, 3, 6)));
@@ -35,9 +35,9 @@ TEST(indexes_with_gaps_masks_and_negative_indices)
 TEST(names_the_index_at_fault)
 {
     ops_tensor *bad = integers(SHAPE(2, 2), VALUES(0, 1, -4, 9));
-    expect_refusal(CALL("index", two_by_three(), LIST(NULL, bad)), OPS_INDEX_OUT_OF_RANGE,
+    expect_refusal(CALL("index", two_by_three(), LIST(nullptr, bad)), OPS_INDEX_OUT_OF_RANGE,
                    "indices.1[1,0] is -4, but dim 1 of input has size 3");
-    expect_refusal(CALL("index", two_by_three(), LIST(NULL, NULL, bad)), OPS_INVALID_SHAPE,
+    expect_refusal(CALL("index", two_by_three(), LIST(nullptr, nullptr, bad)), OPS_INVALID_SHAPE,
                    "indices.2 is one too many");
     expect_refusal(
         CALL("index_put", two_by_three(), LIST(mask(SHAPE(2), VALUES(1, 0))), two_by_three()),

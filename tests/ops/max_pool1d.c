@@ -56,7 +56,7 @@ TEST(a_huge_window_costs_no_more_than_the_input)
     expect_pooled(input, (geometry){2, INT64_MAX, 0, INT64_MAX, true}, row(OPS_FLOAT32, VALUES(1)),
                   row(OPS_INT64, VALUES(0)));
 
-    ops_tensor large = ops_tensor_of(OPS_FLOAT32, 2, (int64_t[]){1, 1000000}, NULL);
+    ops_tensor large = ops_tensor_of(OPS_FLOAT32, 2, (int64_t[]){1, 1000000}, nullptr);
     ops_output outputs[OPS_MAX_OUTPUTS];
     ops_call narrow = pool(&large, (geometry){100, 1, 0, 1}, false),
              wide = pool(&large, (geometry){100000, 1, 0, 1}, false);

@@ -116,7 +116,7 @@ static double *normalised(const ops_tensor *input, normalisation norm, double ep
 static ops_value maybe_parameter(const ops_tensor *input, ops_ints shape)
 {
     return test_between(0, 2) ? ops_input(random_values(input->dtype, shape, -2, 2))
-                              : (ops_value){0};
+                              : (ops_value){};
 }
 
 TEST_EACH(layer_and_rms_norm_over_the_last_dims, 2)
@@ -126,7 +126,7 @@ TEST_EACH(layer_and_rms_norm_over_the_last_dims, 2)
         int split = (int)test_between(0, input->rank - 1);
         ops_ints shape = {input->shape + split, input->rank - split};
         ops_value weight = maybe_parameter(input, shape),
-                  bias = _i ? (ops_value){0} : maybe_parameter(input, shape);
+                  bias = _i ? (ops_value){} : maybe_parameter(input, shape);
         ops_call call = {ops_find(_i ? "rms_norm" : "layer_norm"),
                          {ops_input(input), OPS_VALUE(ints, shape), weight, bias}};
         call.args[_i ? 3 : 4] = ops_real(0.5);
@@ -161,8 +161,8 @@ TEST(group_and_batch_norm_over_channels)
         norm.sets = channels;
         if (images * pixels > 1)
             expect_close((ops_call){ops_find("batch_norm"),
-                                    {ops_input(input), [3] = weight, bias,
-                                     ops_flag(true), [7] = ops_real(0.5)}},
+                                    {ops_input(input), [3] = weight, bias, ops_flag(true),
+                                     [7] = ops_real(0.5)}},
                          normalised(input, norm, 0.5), 8);
     }
 }

@@ -16,17 +16,17 @@ static void *take(ops_memory *memory, size_t *size, ops_error *error)
 {
     budget *self = (budget *)memory;
     if (--self->until_refusal == 0) {
-        ops_error_set(error, OPS_NO_MEMORY, NULL, "refused");
-        return NULL;
+        ops_error_set(error, OPS_NO_MEMORY, nullptr, "refused");
+        return nullptr;
     }
     self->held += *size;
-    return ops_heap.take(&ops_heap, size, error);
+    return ops_heap.take(nullptr, size, error);
 }
 
 static void give(ops_memory *memory, void *block, size_t size)
 {
     ((budget *)memory)->held -= size;
-    ops_heap.give(&ops_heap, block, size);
+    ops_heap.give(nullptr, block, size);
 }
 
 typedef struct {
@@ -45,7 +45,7 @@ static layer *plan_layer(const ops_tensor *stored, int64_t rows)
     ops_tensor *x = test_whole_tensor(OPS_FLOAT32, SHAPE(rows, WIDTH));
     layer *made = test_alloc(sizeof *made);
     *made = (layer){
-        .slots = {{"x", OPS_SLOT_INPUT, ops_tensor_of(OPS_FLOAT32, 2, x->shape, NULL)},
+        .slots = {{"x", OPS_SLOT_INPUT, ops_tensor_of(OPS_FLOAT32, 2, x->shape, nullptr)},
                   {"stored", OPS_SLOT_CONSTANT, *stored}},
         .nodes =
             {{ops_find("transpose"), {ops_int(STORED), ops_int(0), ops_int(1)}, slots + WEIGHT, 1},

@@ -96,7 +96,7 @@ static void compare_with_plain_loop(ops_call call, window_fn *window, int return
     ops_tensor *values = test_tensor(got->dtype, (ops_ints){got->shape, 4}, VALUES(0));
     ops_tensor *indices = test_tensor(OPS_INT64, (ops_ints){got->shape, 4}, VALUES(0));
     for (int64_t i = 0; i < ops_element_count(values); i++)
-        pool_window(&call, window, i, values, return_indices ? indices : NULL);
+        pool_window(&call, window, i, values, return_indices ? indices : nullptr);
     bool both = return_indices && test_random() % 2;
     if (both)
         call.args[return_indices] = ops_flag(true);

@@ -134,7 +134,7 @@ TEST(extremes_are_the_first_best_or_the_first_nan)
         const ops_tensor *want[] = {values, first_extremes(&task, largest, values)};
 
         ops_call call = call_of(largest ? "argmax" : "argmin", &task);
-        call.args[1] = whole ? (ops_value){0} : ops_int(dim);
+        call.args[1] = whole ? (ops_value){} : ops_int(dim);
         expect_result(call, want[1]);
         call.op = ops_find(largest ? "max" : "min");
         if (!whole)

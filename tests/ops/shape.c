@@ -68,7 +68,7 @@ TEST(slices_with_any_bounds)
     expect_result(
         CALL("slice", input, ops_int(1), ops_int(INT64_MIN), ops_int(INT64_MAX), ops_int(2)),
         integers(SHAPE(2, 2), VALUES(1, 3, 4, 6)));
-    expect_result(CALL("slice", input, ops_int(0), ops_int(-1), {0}, ops_int(INT64_MAX)),
+    expect_result(CALL("slice", input, ops_int(0), ops_int(-1), {}, ops_int(INT64_MAX)),
                   integers(SHAPE(1, 3), VALUES(4, 5, 6)));
     expect_result(CALL("diagonal", input, ops_int(INT64_MIN)), integers(SHAPE(0), VALUES(0)));
     expect_result(CALL("tril", input, ops_int(INT64_MAX)), two_by_three());
@@ -110,7 +110,7 @@ TEST(joins_with_promotion)
     expect_result(
         CALL("cat", LIST(two_by_three(), integers(SHAPE(0), VALUES(0)), halves), ops_int(-1)),
         test_tensor(OPS_FLOAT16, SHAPE(2, 4), VALUES(1, 2, 3, 0.5, 4, 5, 6, 1.5)));
-    expect_refusal(CALL("cat", LIST(halves, NULL, halves)), OPS_MISSING_ARGUMENT, "tensors.1");
+    expect_refusal(CALL("cat", LIST(halves, nullptr, halves)), OPS_MISSING_ARGUMENT, "tensors.1");
     expect_refusal(CALL("stack", LIST(halves, two_by_three())), OPS_INVALID_SHAPE,
                    "tensors.1 has [2, 3]");
 }

@@ -119,8 +119,8 @@ static ops_ints built(const builder *values)
 static ops_call random_call(int64_t extra_vectors, builder *result_shape)
 {
     ops_ints shape = test_random_shape((int)test_between(0, 4), 300);
-    builder slice = {0}, collapsed = {0}, batching = {0}, map = {0}, kept = {0}, partners = {0};
-    builder indices = {0}, offsets = {0};
+    builder slice = {}, collapsed = {}, batching = {}, map = {}, kept = {}, partners = {};
+    builder indices = {}, offsets = {};
     append(&indices, extra_vectors);
     for (int dim = 0; dim < shape.count; dim++) {
         int64_t role = test_between(0, 4);
@@ -164,8 +164,8 @@ static ops_call random_call(int64_t extra_vectors, builder *result_shape)
 static const void *source_of(const ops_value *args, const int64_t *result_index, int rank)
 {
     const ops_tensor *operand = args[HLO_OPERAND].tensor, *starts = args[HLO_START_INDICES].tensor;
-    int64_t vector_dim = args[HLO_INDEX_VECTOR_DIM].integer, at[OPS_MAX_RANK] = {0};
-    builder batch = {0}, offset = {0};
+    int64_t vector_dim = args[HLO_INDEX_VECTOR_DIM].integer, at[OPS_MAX_RANK] = {};
+    builder batch = {}, offset = {};
     for (int dim = 0; dim < rank; dim++)
         append(ops_ints_find(args[HLO_OFFSET_DIMS].ints, dim) < 0 ? &batch : &offset,
                result_index[dim]);
@@ -179,7 +179,7 @@ static const void *source_of(const ops_value *args, const int64_t *result_index,
             batch.at[vector_dim] = part;
             ops_cast(&start, OPS_FLOAT64, test_element_at(starts, batch.at), starts->dtype, 1);
             int64_t highest = operand->shape[dim] - args[HLO_SLICE_SIZES].ints.at[dim];
-            at[dim] = start < 0 ? 0 : start > (double)highest ? highest : (int64_t)start;
+            at[dim] = start<0 ? 0 : start>(double) highest ? highest : (int64_t)start;
         }
         if (pair >= 0)
             at[dim] = batch.at[args[HLO_START_INDICES_BATCHING_DIMS].ints.at[pair]];

@@ -25,11 +25,11 @@ static bool fails_now(void)
         return fails_now() ? failure : __real_##name arguments; \
     }
 
-WRAP(void *, malloc, NULL, (size_t size), (size))
-WRAP(void *, calloc, NULL, (size_t count, size_t size), (count, size))
+WRAP(void *, malloc, nullptr, (size_t size), (size))
+WRAP(void *, calloc, nullptr, (size_t count, size_t size), (count, size))
 WRAP(void *, mmap, MAP_FAILED, (void *at, size_t size, int access, int flags, int fd, off_t offset),
      (at, size, access, flags, fd, offset))
-WRAP(FILE *, open_memstream, NULL, (char **text, size_t *size), (text, size))
+WRAP(FILE *, open_memstream, nullptr, (char **text, size_t *size), (text, size))
 WRAP(int, pthread_create, EAGAIN,
      (pthread_t * thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument),
      (thread, attributes, run, argument))

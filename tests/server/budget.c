@@ -63,7 +63,7 @@ TEST(models_lower_what_a_request_can_ever_have)
 
 static void *take_more(void *one)
 {
-    return take(one, 15 * MIB) == OPS_OK ? one : NULL;
+    return take(one, 15 * MIB) == OPS_OK ? one : nullptr;
 }
 
 TEST(the_oldest_waits_and_the_younger_yields)
@@ -77,7 +77,7 @@ TEST(the_oldest_waits_and_the_younger_yields)
     ck_assert(!server_account_should_yield(&younger.account));
 
     pthread_t thread;
-    pthread_create(&thread, NULL, take_more, &oldest);
+    pthread_create(&thread, nullptr, take_more, &oldest);
     while (!server_account_should_yield(&younger.account))
         usleep(1000);
     ck_assert_int_eq(take(&younger, 2 * MIB), OPS_NO_MEMORY); /* though it would fit */
@@ -135,7 +135,7 @@ TEST(an_upload_never_moves_and_is_charged_as_it_arrives)
     for (int round = 0; round < 2; round++) { /* the second starts from the first's block */
         server_account account = server_account_of(&budget, NEVER);
         server_upload upload = {.expected = PIECE * PIECES, .is_exact = true};
-        const char *place = NULL;
+        const char *place = nullptr;
         for (int i = 0; i < PIECES; i++) {
             ops_error error;
             memset(piece, i, sizeof piece);

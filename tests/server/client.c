@@ -11,9 +11,9 @@ const server_options *test_options(const char *flags)
     snprintf(text, sizeof text, "opserve %s", flags);
     char *words[32], *rest;
     int count = 0;
-    for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+    for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(nullptr, " ", &rest))
         words[count++] = word;
-    return server_read_options(&options, count, words) ? &options : NULL;
+    return server_read_options(&options, count, words) ? &options : nullptr;
 }
 
 server *test_server(const char *flags)
@@ -21,14 +21,14 @@ server *test_server(const char *flags)
     char all[256];
     snprintf(all, sizeof all, "--host 127.0.0.1 --port 0 %s", flags);
     const server_options *options = test_options(all);
-    server *running = options ? server_start(options) : NULL;
+    server *running = options ? server_start(options) : nullptr;
     ck_assert_ptr_nonnull(running);
     return running;
 }
 
 int test_connect(const server *running)
 {
-    long port = strtol(strrchr(running->url, ':') + 1, NULL, 10);
+    long port = strtol(strrchr(running->url, ':') + 1, nullptr, 10);
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     EXPECT(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "cannot connect");
@@ -43,9 +43,9 @@ static test_reply receive(int fd)
     for (ssize_t count; (count = recv(fd, buffer + size, sizeof buffer - 1 - size, 0)) > 0;) {
         buffer[size += (size_t)count] = '\0';
         char *blank = strstr(buffer, "\r\n\r\n"), *length = strstr(buffer, "Content-Length: ");
-        if (blank && length && buffer + size == blank + 4 + strtol(length + 16, NULL, 10)) {
+        if (blank && length && buffer + size == blank + 4 + strtol(length + 16, nullptr, 10)) {
             blank[2] = '\0';
-            return (test_reply){(int)strtol(buffer + 9, NULL, 10), buffer, blank + 4};
+            return (test_reply){(int)strtol(buffer + 9, nullptr, 10), buffer, blank + 4};
         }
     }
     return (test_reply){0, "", ""};

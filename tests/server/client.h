@@ -12,7 +12,8 @@
     "\"shape\":"                                                                           \
     "[2,2],\"data\":[1,1,4,3]}}}"
 
-/* `flags` has spaces between its words. The result lasts until the next call; NULL if refused. */
+/* `flags` has spaces between its words. The result lasts until the next call; nullptr if refused.
+ */
 const server_options *test_options(const char *flags);
 
 /* On a free port. */

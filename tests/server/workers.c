@@ -5,16 +5,14 @@
 
 static sem_t started, released, handed_back;
 
-static void wait_for_release(server_job *job)
+static void wait_for_release(server_job *)
 {
-    (void)job;
     sem_post(&started);
     sem_wait(&released);
 }
 
-static void note_return(server_job *job)
+static void note_return(server_job *)
 {
-    (void)job;
     sem_post(&handed_back);
 }
 

@@ -43,7 +43,7 @@ void test_register(const TTest *test, int repeats)
         current_file = test->file;
         current = tcase_create(current_file);
         tcase_set_timeout(current, TIMEOUT_SECONDS);
-        tcase_add_checked_fixture(current, reset_seed, NULL);
+        tcase_add_checked_fixture(current, reset_seed, nullptr);
         suite_add_tcase(suite, current);
     }
     tcase_add_loop_test(current, test, 0, repeats);

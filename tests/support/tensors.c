@@ -9,7 +9,7 @@ void *test_alloc(size_t size)
     static struct kept {
         struct kept *previous;
         void *memory;
-    } * last;
+    } *last;
     struct kept *kept = malloc(sizeof *kept);
     EXPECT(kept && posix_memalign(&kept->memory, OPS_ALIGNMENT, size) == 0, "out of memory");
     kept->previous = last;
@@ -20,7 +20,7 @@ void *test_alloc(size_t size)
 static ops_tensor *zeros(ops_dtype dtype, ops_ints shape)
 {
     ops_tensor *tensor = test_alloc(sizeof *tensor);
-    *tensor = ops_tensor_of(dtype, shape.count, shape.at, NULL);
+    *tensor = ops_tensor_of(dtype, shape.count, shape.at, nullptr);
     tensor->data = test_alloc(ops_byte_count(tensor));
     return tensor;
 }
@@ -118,7 +118,7 @@ ops_tensor *test_restride(ops_tensor *tensor)
             size = (int64_t)ops_dtype_size(tensor->dtype);
     if (count == 0 || test_between(0, 1))
         return tensor;
-    int order[OPS_MAX_RANK] = {0};
+    int order[OPS_MAX_RANK] = {};
     for (int dim = 0; dim < tensor->rank; dim++) {
         int other = (int)test_between(0, dim);
         order[dim] = order[other];
@@ -156,7 +156,7 @@ void *test_element_at(const ops_tensor *tensor, const int64_t *index)
 
 void *test_element(const ops_tensor *tensor, int64_t position)
 {
-    int64_t index[OPS_MAX_RANK] = {0};
+    int64_t index[OPS_MAX_RANK] = {};
     test_index_of(tensor, position, index);
     return test_element_at(tensor, index);
 }

@@ -6,7 +6,7 @@
 #include "tests/support/test.h"
 
 #define SHAPE(...) ops_int_list(__VA_ARGS__).ints
-#define RANK_0 ((ops_ints){NULL, 0})
+#define RANK_0 ((ops_ints){nullptr, 0})
 #define VALUES(...)                             \
     ((ops_reals){(const double[]){__VA_ARGS__}, \
                  sizeof((const double[]){__VA_ARGS__}) / sizeof(double)})

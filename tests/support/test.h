@@ -9,12 +9,12 @@ void test_register(const TTest *test, int repeats);
 /* Runs the body with `_i` from 0 to `repeats` - 1. */
 #define TEST_EACH(name, repeats)                                            \
     static void name##_body(int _i);                                        \
-    __attribute__((constructor)) static void name##_register(void)          \
+    [[gnu::constructor]] static void name##_register(void)                  \
     {                                                                       \
         static const TTest test = {#name, name##_body, __FILE__, __LINE__}; \
         test_register(&test, repeats);                                      \
     }                                                                       \
-    static void name##_body(int _i __attribute__((unused)))
+    static void name##_body(int _i [[maybe_unused]])
 
 #define TEST(name) TEST_EACH(name, 1)
 

@@ -11,8 +11,6 @@
 #include "ops/elementwise/loops.h"
 #include "ops/elementwise/real_arithmetic.h"
 
-#define UNUSED __attribute__((unused))
-
 /* X(name, inputs, formula) */
 #define FORMULAS(X)                    \
     X(relu, 1, at_least(x, 0))         \
@@ -32,11 +30,11 @@
     X(maximum, 2, real_maximum(x, y))  \
     X(minimum, 2, real_minimum(x, y))
 
-#define EACH_FROM(first, dtype, formula)                          \
-    OPS_FOR_EACH (i, count - (first)) {                           \
-        UNUSED float x = ops_##dtype##_to_float(xs[(first) + i]), \
-                     y = ops_##dtype##_to_float(ys[(first) + i]); \
-        results[(first) + i] = ops_float_to_##dtype(formula);     \
+#define EACH_FROM(first, dtype, formula)                                    \
+    OPS_FOR_EACH (i, count - (first)) {                                     \
+        [[maybe_unused]] float x = ops_##dtype##_to_float(xs[(first) + i]), \
+                               y = ops_##dtype##_to_float(ys[(first) + i]); \
+        results[(first) + i] = ops_float_to_##dtype(formula);               \
     }
 
 #ifdef __F16C__
@@ -45,7 +43,7 @@
         __m256 left = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(xs + i)));                    \
         __m256 right = _mm256_cvtph_ps(_mm_loadu_si128((const void *)(ys + i)));                   \
         OPS_FOR_LANES (lane, 8) {                                                                  \
-            UNUSED float x = left[lane], y = right[lane];                                          \
+            [[maybe_unused]] float x = left[lane], y = right[lane];                                \
             left[lane] = formula;                                                                  \
         }                                                                                          \
         _mm_storeu_si128((void *)(results + i), _mm256_cvtps_ph(left, _MM_FROUND_TO_NEAREST_INT)); \
@@ -57,11 +55,11 @@
 
 /* Two elements share a 32-bit lane, which saves spreading and packing them. */
 typedef uint32_t pair __attribute__((aligned(2), may_alias));
-#define HALF_OF_PAIR(shift, formula)                                \
-    ({                                                              \
-        UNUSED float x = ops_float_from_bits(left >> shift << 16),  \
-                     y = ops_float_from_bits(right >> shift << 16); \
-        rounded_to_top(formula) >> 16 << shift;                     \
+#define HALF_OF_PAIR(shift, formula)                                          \
+    ({                                                                        \
+        [[maybe_unused]] float x = ops_float_from_bits(left >> shift << 16),  \
+                               y = ops_float_from_bits(right >> shift << 16); \
+        rounded_to_top(formula) >> 16 << shift;                               \
     })
 #define EACH_BFLOAT16(formula)                                                       \
     OPS_FOR_EACH (i, count / 2) {                                                    \
@@ -77,14 +75,15 @@ OPS_INLINE uint32_t rounded_to_top(float value)
     return (bits + 0x7FFF + (bits >> 16 & 1)) | -(uint32_t)(value != value);
 }
 
-#define DEFINE_LOOP(name, inputs, body)                                                    \
-    static bool name(void *out, const void *const *in, int64_t count, const void *params)  \
-    {                                                                                      \
-        UNUSED const uint16_t *xs = in[0], *ys = in[inputs - 1];                           \
-        UNUSED const float a = ((const float *)params)[0], b = ((const float *)params)[1]; \
-        uint16_t *results = out;                                                           \
-        body;                                                                              \
-        return true;                                                                       \
+#define DEFINE_LOOP(name, inputs, body)                                                   \
+    static bool name(void *out, const void *const *in, int64_t count, const void *params) \
+    {                                                                                     \
+        [[maybe_unused]] const uint16_t *xs = in[0], *ys = in[inputs - 1];                \
+        [[maybe_unused]] const float a = ((const float *)params)[0],                      \
+                                     b = ((const float *)params)[1];                      \
+        uint16_t *results = out;                                                          \
+        body;                                                                             \
+        return true;                                                                      \
     }
 
 #define DEFINE_BOTH(name, inputs, formula)                     \

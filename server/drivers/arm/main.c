@@ -3,7 +3,7 @@
 #include "server/drivers/arm/lower/lower.h"
 #include "server/drivers/arm/tools/tools.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 #define REFERENCE "TOSA reference model on the CPU"
 #define VELA_AND_REFERENCE "compiled by Vela but not executed; values from the " REFERENCE
 

@@ -5,7 +5,7 @@
  * is handled at a time. If a callback hangs, the server kills the driver's process group.
  *
  * What a driver may count on:
- * - Every shape is known: ops_plan_call and ops_plan_tensor never give NULL. Inputs, constants
+ * - Every shape is known: ops_plan_call and ops_plan_tensor never give nullptr. Inputs, constants
  *   and results are row-major; the strides of other tensors are the CPU's, and mean nothing here.
  * - Constant slots have their data. Input slots have none until `run`. When the server only asks
  *   what is supported, it passes weights off as inputs.
@@ -29,11 +29,12 @@ typedef struct {
 } driver_tool;
 
 typedef struct {
-    const char *name;    /* lower-case letters, digits and "-._" */
-    const char *device;  /* what computes the values, in words */
-    bool emulated;       /* false only if that is accelerator hardware */
-    const char *missing; /* NULL if it can run; otherwise what to install. `supports` still works */
-    /* Each NULL, or words ending in NULL. With "256", "NAME-256" names this backend too. */
+    const char *name;   /* lower-case letters, digits and "-._" */
+    const char *device; /* what computes the values, in words */
+    bool emulated;      /* false only if that is accelerator hardware */
+    const char
+        *missing; /* nullptr if it can run; otherwise what to install. `supports` still works */
+    /* Each nullptr, or words ending in nullptr. With "256", "NAME-256" names this backend too. */
     const char *const *variants, *const *memory_modes;
     driver_tool tools[DRIVER_MAX_TOOLS + 1]; /* ending at the first without a name */
     const void *own;                         /* for the driver */
@@ -42,13 +43,13 @@ typedef struct {
 /* A graph for a backend. From `compile` on, it lasts as long as its program. */
 typedef struct {
     const driver_backend *backend;
-    const char *variant, *memory_mode; /* one of the backend's, or NULL for its default */
+    const char *variant, *memory_mode; /* one of the backend's, or nullptr for its default */
     const ops_plan *plan;
     ops_arena *arena; /* lasts as long as the job; not for use in `run` */
 } driver_job;
 
 typedef struct {
-    const char *format; /* such as "tosa"; NULL if there is no artifact to hand out */
+    const char *format; /* such as "tosa"; nullptr if there is no artifact to hand out */
     const void *artifact;
     size_t artifact_size;
     struct {
@@ -81,8 +82,8 @@ typedef struct {
 } driver_error;
 
 /* Fills `error` and returns false. */
-__attribute__((cold, format(printf, 3, 4))) bool
-driver_fail(driver_error *error, driver_cause cause, const char *format, ...);
+[[gnu::cold, gnu::format(printf, 3, 4)]] bool driver_fail(driver_error *error, driver_cause cause,
+                                                          const char *format, ...);
 
 typedef struct {
     /* Called once. Gives the backends, which last for good, and how many there are. */

@@ -9,7 +9,7 @@
 
 static bool fail_memory(const ops_arena *arena, api_problem *problem)
 {
-    return api_fail_with(problem, &arena->error, NULL);
+    return api_fail_with(problem, &arena->error, nullptr);
 }
 
 static bool read_slot(const cJSON *json, ops_slot *slot, api_problem *problem)
@@ -27,7 +27,7 @@ static bool copy_constant(driver_entry *entry, const api_message *message, ops_s
 {
     const ops_tensor *sent = api_message_tensor(message, slot->name, &slot->tensor);
     if (!sent)
-        return api_fail(problem, API_INVALID_BODY, NULL, "constant %s was not sent as declared",
+        return api_fail(problem, API_INVALID_BODY, nullptr, "constant %s was not sent as declared",
                         slot->name);
     size_t size = ops_byte_count(sent);
     slot->role = OPS_SLOT_CONSTANT;
@@ -61,11 +61,11 @@ static bool read_plan(driver_entry *entry, const api_message *message, const cJS
             return false;
 
     api_graph_source source = {.json = json, .slots = slots, .slot_count = count};
-    ops_error error = {0};
+    ops_error error = {};
     entry->job.plan = plan;
     return api_read_graph(&source, graph, &entry->arena, problem) &&
            (ops_plan_graph(plan, graph, &entry->arena, &error) ||
-            api_fail_with(problem, &error, NULL));
+            api_fail_with(problem, &error, nullptr));
 }
 
 /* A driver on another machine may be older than its server. */
@@ -75,7 +75,7 @@ static bool check_ops_known(const cJSON *json, api_problem *problem)
     cJSON_ArrayForEach (node, nodes) {
         const char *op = api_message_text(node, "op");
         if (op && !ops_find(op))
-            return api_fail(problem, API_UNKNOWN_OP, NULL, "%s is newer than the driver", op);
+            return api_fail(problem, API_UNKNOWN_OP, nullptr, "%s is newer than the driver", op);
     }
     return true;
 }
@@ -84,7 +84,7 @@ static bool read_job(const driver_state *state, driver_entry *entry, const api_m
                      api_problem *problem)
 {
     if (!message->program.data)
-        return api_fail(problem, API_INVALID_BODY, NULL, "__metadata__ has no \"program\"");
+        return api_fail(problem, API_INVALID_BODY, nullptr, "__metadata__ has no \"program\"");
     entry->size = entry->text.size = message->program.size;
     entry->text.data = ops_arena_text(&entry->arena, message->program.data, message->program.size);
     if (!entry->text.data)
@@ -102,7 +102,7 @@ static bool read_job(const driver_state *state, driver_entry *entry, const api_m
         if (strcmp(state->backends[i].name, name) == 0)
             entry->job.backend = &state->backends[i];
     if (!entry->job.backend)
-        return api_fail(problem, API_UNKNOWN_BACKEND, NULL, "it names none of the backends");
+        return api_fail(problem, API_UNKNOWN_BACKEND, nullptr, "it names none of the backends");
     return check_ops_known(json, problem) && read_plan(entry, message, json, problem);
 }
 
@@ -112,7 +112,7 @@ driver_entry *driver_read_entry(const driver_state *state, const api_message *me
     driver_entry *entry = calloc(1, sizeof *entry);
     if (!entry) {
         driver_fail(error, DRIVER_FAILED, "out of memory");
-        return NULL;
+        return nullptr;
     }
     entry->arena.memory = &ops_heap;
     api_problem problem;
@@ -123,7 +123,7 @@ driver_entry *driver_read_entry(const driver_state *state, const api_message *me
     else
         driver_fail(error, DRIVER_FAILED, "the program cannot be read: %s", problem.detail);
     driver_free_entry(state, entry);
-    return NULL;
+    return nullptr;
 }
 
 void driver_free_entry(const driver_state *state, driver_entry *entry)
@@ -161,7 +161,7 @@ driver_entry *driver_find_entry(driver_state *state, const api_message *message)
             return state->entries = entry;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 void driver_keep_entry(driver_state *state, driver_entry *entry)

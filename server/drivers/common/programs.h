@@ -25,12 +25,12 @@ typedef struct {
     driver_entry *entries; /* the most recently used first */
 } driver_state;
 
-/* The message's program and constants, copied and checked. NULL on failure. */
+/* The message's program and constants, copied and checked. nullptr on failure. */
 driver_entry *driver_read_entry(const driver_state *state, const api_message *message,
                                 driver_error *error);
 void driver_free_entry(const driver_state *state, driver_entry *entry);
 
-/* The cached entry with the message's program and constants, or NULL. */
+/* The cached entry with the message's program and constants, or nullptr. */
 driver_entry *driver_find_entry(driver_state *state, const api_message *message);
 
 /* Adds an entry to the cache, and drops the oldest others while it is past a limit. */

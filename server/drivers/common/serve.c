@@ -12,7 +12,7 @@
 static FILE *take_over(int descriptor, int replacement, const char *mode)
 {
     int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    FILE *stream = moved < 0 ? NULL : fdopen(moved, mode);
+    FILE *stream = moved < 0 ? nullptr : fdopen(moved, mode);
     if (!stream || dup2(replacement, descriptor) < 0)
         err(EXIT_FAILURE, "cannot take over descriptor %d", descriptor);
     return stream;
@@ -56,7 +56,7 @@ static bool serve_message(driver_state *state, FILE *in, FILE *out, size_t size)
         driver_answer(state, &request, &reply, &arena);
         ok = write_reply(out, &reply, &arena);
     }
-    api_json_use_arena(NULL);
+    api_json_use_arena(nullptr);
     ops_arena_clear(&arena);
     return ok;
 }

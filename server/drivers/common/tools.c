@@ -32,7 +32,7 @@ static driver_path first_match(const char *parent, const char *pattern)
     snprintf(end, PATH_MAX, "/%s%s", parent, pattern);
 
     glob_t matches;
-    if (glob(whole, 0, NULL, &matches) == 0)
+    if (glob(whole, 0, nullptr, &matches) == 0)
         snprintf(found.text, sizeof found.text, "%s", matches.gl_pathv[0]);
     globfree(&matches);
     return found;

@@ -54,7 +54,7 @@ static bool describe(driver_turn *turn)
     cJSON *list = cJSON_AddArrayToObject(turn->response, "backends");
     for (int i = 0; i < turn->state->backend_count; i++) {
         const driver_backend *backend = &turn->state->backends[i];
-        cJSON *json = api_json_add_object(list, NULL);
+        cJSON *json = api_json_add_object(list, nullptr);
         api_json_add_text(json, "name", backend->name);
         api_json_add_text(json, "device", backend->device);
         cJSON_AddBoolToObject(json, "emulated", backend->emulated);
@@ -70,17 +70,17 @@ static bool describe(driver_turn *turn)
     return true;
 }
 
-/* The verdict on each node, or NULL with the turn's error set. */
+/* The verdict on each node, or nullptr with the turn's error set. */
 static cJSON *judge_nodes(driver_turn *turn, const driver_job *job, bool *takes_all)
 {
     cJSON *verdicts = cJSON_CreateArray();
     *takes_all = true;
     for (int node = 0; node < job->plan->graph->node_count; node++) {
-        cJSON *verdict = api_json_add_object(verdicts, NULL);
+        cJSON *verdict = api_json_add_object(verdicts, nullptr);
         if (turn->state->callbacks->supports(job, node, &turn->error)) {
             cJSON_AddBoolToObject(verdict, "supported", true);
         } else if (turn->error.cause == DRIVER_FAILED) {
-            return NULL;
+            return nullptr;
         } else {
             add_refusal(verdict, &turn->error);
             *takes_all = false;
@@ -128,20 +128,20 @@ static bool compile_entry(driver_turn *turn, driver_entry *entry)
 static const driver_entry *compiled_entry(driver_turn *turn)
 {
     driver_entry *entry = driver_find_entry(turn->state, turn->request);
-    cJSON_AddBoolToObject(turn->response, "cached", entry != NULL);
+    cJSON_AddBoolToObject(turn->response, "cached", entry != nullptr);
     if (!entry) {
         entry = driver_read_entry(turn->state, turn->request, &turn->error);
         if (!entry)
-            return NULL;
+            return nullptr;
         if (!compile_entry(turn, entry)) {
             driver_free_entry(turn->state, entry);
-            return NULL;
+            return nullptr;
         }
         driver_keep_entry(turn->state, entry);
     }
     if (!entry->is_compiled)
         turn->error = entry->refusal;
-    return entry->is_compiled ? entry : NULL;
+    return entry->is_compiled ? entry : nullptr;
 }
 
 static void add_estimate(cJSON *response, const driver_program *program)

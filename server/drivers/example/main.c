@@ -33,10 +33,9 @@ static bool supports(const driver_job *job, int node, driver_error *error)
 }
 
 /* A real driver would hand the graph to a compiler in `compile`, and run that program here. */
-static bool run(const driver_job *job, const driver_program *program, const driver_run *buffers,
+static bool run(const driver_job *job, const driver_program *, const driver_run *buffers,
                 driver_error *error)
 {
-    (void)program;
     ops_graph_run on_cpu = {buffers->inputs, buffers->results, buffers->arena};
     ops_error why;
     return ops_run_plan(job->plan, &on_cpu, &why) ||

@@ -15,7 +15,7 @@ bool onnx_check(onnx_builder *builder, ort_status *status)
 
 void *onnx_allocate(onnx_builder *builder, size_t count, size_t size)
 {
-    void *memory = builder->failed ? NULL : ops_arena_zeroed(builder->arena, count, size);
+    void *memory = builder->failed ? nullptr : ops_arena_zeroed(builder->arena, count, size);
     if (!memory && !builder->failed)
         builder->failed = !driver_fail(builder->error, DRIVER_FAILED, "out of memory");
     return memory;
@@ -31,19 +31,19 @@ static const char *new_name(onnx_builder *builder)
 
 const char *onnx_add(onnx_builder *builder, const onnx_node *node)
 {
-    const char *outputs[] = {new_name(builder), node->second_output ? new_name(builder) : NULL};
+    const char *outputs[] = {new_name(builder), node->second_output ? new_name(builder) : nullptr};
     if (node->second_output)
         *node->second_output = outputs[1];
     size_t input_count = 0, attribute_count = 0;
     while (node->inputs[input_count])
         input_count++;
 
-    ort_attribute *attributes[ONNX_MAX_ATTRIBUTES] = {0};
+    ort_attribute *attributes[ONNX_MAX_ATTRIBUTES] = {};
     for (const onnx_attribute *given = node->attributes; given->name && !builder->failed; given++)
         onnx_check(builder, ort.CreateOpAttr(
                                 given->name, given->values, given->count ? given->count : 1,
                                 given->count ? ORT_INTS : ORT_INT, &attributes[attribute_count++]));
-    ort_node *made = NULL;
+    ort_node *made = nullptr;
     if (!builder->failed &&
         onnx_check(builder, ort.CreateNode(node->op, "", outputs[0], node->inputs, input_count,
                                            outputs, node->second_output ? 2 : 1, attributes,
@@ -59,7 +59,7 @@ const char *onnx_add(onnx_builder *builder, const onnx_node *node)
 const char *onnx_constant(onnx_builder *builder, const ops_tensor *tensor)
 {
     const char *name = new_name(builder);
-    ort_value *value = NULL;
+    ort_value *value = nullptr;
     void *data;
     if (builder->failed ||
         !onnx_check(builder,
@@ -92,9 +92,9 @@ const char *onnx_reshape(onnx_builder *builder, const char *value, const int64_t
 
 static ort_port *make_port(onnx_builder *builder, const char *name, const ops_tensor *tensor)
 {
-    ort_shape *shape = NULL;
-    ort_type *type = NULL;
-    ort_port *port = NULL;
+    ort_shape *shape = nullptr;
+    ort_type *type = nullptr;
+    ort_port *port = nullptr;
     if (onnx_check(builder, ort.CreateTensorTypeAndShapeInfo(&shape)) &&
         onnx_check(builder, ort.SetTensorElementType(shape, ort_element_type(tensor->dtype))) &&
         onnx_check(builder, ort.SetDimensions(shape, tensor->shape, (size_t)tensor->rank)) &&

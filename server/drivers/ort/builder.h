@@ -44,5 +44,5 @@ void onnx_set_ports(onnx_builder *builder, bool are_inputs, ort_names names,
 /* Records a status, and returns whether the builder is still sound. */
 bool onnx_check(onnx_builder *builder, ort_status *status);
 
-/* Zeroed memory, or NULL after a failure. */
+/* Zeroed memory, or nullptr after a failure. */
 void *onnx_allocate(onnx_builder *builder, size_t count, size_t size);

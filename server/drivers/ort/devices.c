@@ -22,7 +22,7 @@ static struct {
 static const char *setting(const char *name)
 {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 static int count_named(const char *prefix)
@@ -226,7 +226,7 @@ bool ort_select_target(ort_options *session, const ort_target *target, driver_er
 {
     if (!target->is_vendors)
         return true;
-    provider_options options = {0};
+    provider_options options = {};
     /* Left alone, OpenVINO computes float32 in 16 bits wherever the hardware has them. */
     if (target->is_openvino && target->hardware != ORT_NPU)
         options = (provider_options){{"load_config"},

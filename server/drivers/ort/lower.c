@@ -113,7 +113,7 @@ static const char *lower_gather(const lowering *step)
     onnx_builder *builder = step->builder;
     const ops_tensor *input = tensor_of(step, INPUT);
     int axis = axis_of(step);
-    int64_t starts[OPS_MAX_RANK] = {0}, ends[OPS_MAX_RANK];
+    int64_t starts[OPS_MAX_RANK] = {}, ends[OPS_MAX_RANK];
     bool is_cut = false;
     for (int i = 0; i < input->rank; i++) {
         ends[i] = i == axis ? input->shape[i] : tensor_of(step, INDEX)->shape[i];
@@ -148,7 +148,7 @@ static const char *lower_where(const lowering *step)
     for (int i = 0; i < OPS_LENGTH(rows); i++)
         rows[i] =
             onnx_reshape(builder, ONNX(builder, "Expand", {rows[i], shape}), (int64_t[]){1, -1}, 2);
-    const char *stack = ONNX(builder, "Concat", {rows[1], rows[2]}, {{"axis", {0}}});
+    const char *stack = ONNX(builder, "Concat", {rows[1], rows[2]}, {{"axis", {}}});
     const char *picked = ONNX(builder, "GatherElements", {stack, rows[0]});
     return onnx_cast(builder, ONNX(builder, "Reshape", {picked, shape}), held, dtype);
 }
@@ -212,7 +212,7 @@ static const char *lower_max_pool1d(const lowering *step)
                                {"strides", {window.stride}, 1},
                                {"dilations", {window.dilation}, 1},
                                {"pads", {window.padding, padding_after(&window)}, 2}},
-                              wants_indices(step->node) ? &positions : NULL);
+                              wants_indices(step->node) ? &positions : nullptr);
     if (wants_indices(step->node)) { /* ONNX counts them from the start of the whole tensor */
         positions = ONNX(builder, "Mod", {positions, onnx_ints(builder, &window.length, 1)});
         step->values[step->node->outputs[1]] = shaped_as_output(step, positions, 3);
@@ -242,7 +242,7 @@ static const char *slice_starts(const lowering *step, const ops_tensor *operand)
         onnx_reshape(builder, value_as(step, HLO_START_INDICES, OPS_INT64), grouped, 3);
     ops_tensor limit = ops_tensor_of(OPS_INT64, 2, column, limits);
     ops_tensor stride = ops_tensor_of(OPS_INT64, 2, column, strides);
-    starts = ONNX(builder, "Max", {starts, onnx_ints(builder, &(int64_t){0}, 1)});
+    starts = ONNX(builder, "Max", {starts, onnx_ints(builder, &(int64_t){}, 1)});
     starts = ONNX(builder, "Min", {starts, onnx_constant(builder, &limit)});
     starts = ONNX(builder, "Mul", {starts, onnx_constant(builder, &stride)});
     return ONNX(builder, "ReduceSum", {starts, onnx_ints(builder, &(int64_t){1}, 1)});
@@ -286,7 +286,7 @@ static const rule *rule_for(const ops_op *op)
     for (int i = 0; i < OPS_LENGTH(rules); i++)
         if (strcmp(rules[i].op, op->name) == 0)
             return &rules[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Whether the lowering does arithmetic on positions in the first argument. */

@@ -86,8 +86,8 @@ static bool compile(const driver_job *job, driver_program *program, driver_error
     if (!state)
         return driver_fail(error, DRIVER_FAILED, "out of memory");
 
-    ort_model *model = NULL;
-    ort_options *options = NULL;
+    ort_model *model = nullptr;
+    ort_options *options = nullptr;
     /* The provider gets the nodes as they were lowered, and a cached session keeps no threads. */
     bool ok =
         ort_check(ort.CreateModel(&(const char *){""}, &(int){ONNX_OPSET}, 1, &model), error) &&
@@ -128,7 +128,7 @@ static bool run(const driver_job *job, const driver_program *program, const driv
     for (int i = inputs; ok && i < state->count; i++)
         ok = wrap(&buffers->results[i - inputs].tensor, &values[i], error);
     ok = ok &&
-         ort_check(ort.Run(state->session, NULL, state->names, values, (size_t)inputs,
+         ort_check(ort.Run(state->session, nullptr, state->names, values, (size_t)inputs,
                            state->names + inputs, (size_t)(state->count - inputs), values + inputs),
                    error);
     for (int i = 0; i < state->count; i++)

@@ -18,12 +18,12 @@ static bool bind_functions(const api_base *base, driver_error *error)
 {
     ort.version = base->get_version();
     function_table api = base->get_api(ORT_API_VERSION);
-    function_table editor = api ? ((function_table(*)(void))api[GET_MODEL_EDITOR_API])() : NULL;
+    function_table editor = api ? ((function_table (*)(void))api[GET_MODEL_EDITOR_API])() : nullptr;
     if (!editor)
         return driver_fail(error, DRIVER_FAILED,
                            "ONNX Runtime %s will not do: it takes a full build of 1.%d or later",
                            ort.version, ORT_API_VERSION);
-#define FUNCTION(table, place, result, name, ...) ort.name = (result(*)(__VA_ARGS__))table[place];
+#define FUNCTION(table, place, result, name, ...) ort.name = (result (*)(__VA_ARGS__))table[place];
 #include "server/drivers/ort/runtime.def"
 #undef FUNCTION
     return true;
@@ -33,7 +33,7 @@ bool ort_load(const char *path, driver_error *error)
 {
     setenv("ORT_DISABLE_TELEMETRY", "1", true);
     void *library = dlopen(path, RTLD_NOW);
-    const api_base *(*get_base)(void) = library ? dlsym(library, "OrtGetApiBase") : NULL;
+    const api_base *(*get_base)(void) = library ? dlsym(library, "OrtGetApiBase") : nullptr;
     if (!get_base)
         return driver_fail(error, DRIVER_FAILED, "ONNX Runtime cannot be loaded: %s", dlerror());
     return bind_functions(get_base(), error) &&

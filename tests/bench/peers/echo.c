@@ -8,11 +8,10 @@
 
 static char buffer[128 << 20];
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *piece,
-                              size_t *piece_size, void **end)
+static enum MHD_Result answer(void *, struct MHD_Connection *connection, const char *path,
+                              const char *, const char *, const char *piece, size_t *piece_size,
+                              void **end)
 {
-    (void)context, (void)method, (void)version;
     if (!*end) {
         *end = buffer;
         return MHD_YES;
@@ -24,7 +23,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         *piece_size = 0;
         return MHD_YES;
     }
-    size_t size = strtoul(path + 1, NULL, 10) % sizeof buffer;
+    size_t size = strtoul(path + 1, nullptr, 10) % sizeof buffer;
     struct MHD_Response *reply =
         MHD_create_response_from_buffer(size, buffer, MHD_RESPMEM_PERSISTENT);
     enum MHD_Result queued = MHD_queue_response(connection, MHD_HTTP_OK, reply);
@@ -37,8 +36,8 @@ int main(int count, char **arguments)
     if (count != 2)
         return EXIT_FAILURE;
     struct sockaddr_in address = {
-        AF_INET, htons((uint16_t)strtol(arguments[1], NULL, 10)), {htonl(INADDR_LOOPBACK)}};
-    if (!MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, NULL, NULL, answer, NULL,
+        AF_INET, htons((uint16_t)strtol(arguments[1], nullptr, 10)), {htonl(INADDR_LOOPBACK)}};
+    if (!MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, nullptr,
                           MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_END))
         return EXIT_FAILURE;
     return pause();

@@ -39,14 +39,14 @@ TEST(attention_matches_the_definition)
             test_restride(test_whole_tensor(dtype, SHAPE(heads * group, queries, depth))),
             test_restride(test_whole_tensor(dtype, SHAPE(heads, keys, depth))),
             test_restride(test_whole_tensor(dtype, SHAPE(heads, keys, width))),
-            round % 3 ? NULL
+            round % 3 ? nullptr
                       : test_restride(test_random_indices(OPS_BOOL, SHAPE(queries, keys), 0, 1)),
             round % 3 == 1,
         };
         const ops_tensor *got =
             test_run((ops_call){ops_find("scaled_dot_product_attention"),
                                 {ops_input(p.query), ops_input(p.key), ops_input(p.value),
-                                 p.mask ? ops_input(p.mask) : (ops_value){0},
+                                 p.mask ? ops_input(p.mask) : (ops_value){},
                                  [5] = ops_flag(p.is_causal), [7] = ops_flag(true)}});
         for (int sample = 0; sample < 40; sample++) {
             int64_t at = test_between(0, ops_element_count(got) - 1);

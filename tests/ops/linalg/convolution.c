@@ -88,16 +88,16 @@ static void compare_with_definition(geometry g, ops_dtype dtype, bool has_bias)
     int rank = g.dims + 2;
     ops_tensor *input = test_whole_tensor(dtype, (ops_ints){g.input, rank});
     ops_tensor *weight = test_whole_tensor(dtype, (ops_ints){g.weight, rank});
-    ops_tensor *bias = has_bias ? test_whole_tensor(dtype, SHAPE(g.output[1])) : NULL;
+    ops_tensor *bias = has_bias ? test_whole_tensor(dtype, SHAPE(g.output[1])) : nullptr;
     ops_tensor *want = test_tensor(OPS_INT64, (ops_ints){g.output, rank}, VALUES(0));
-    const int64_t *biases = bias ? test_wholes(bias) : NULL;
+    const int64_t *biases = bias ? test_wholes(bias) : nullptr;
     for (int64_t at = 0; bias && at < ops_element_count(want); at++)
         ((int64_t *)want->data)[at] = biases[at / want->strides[1] % g.output[1]];
     convolve(&g, want, input, weight);
     expect_result(
         (ops_call){ops_find("convolution"),
                    {ops_input(test_restride(input)), ops_input(test_restride(weight)),
-                    bias ? ops_input(bias) : (ops_value){0}, OPS_VALUE(ints, {g.stride, g.dims}),
+                    bias ? ops_input(bias) : (ops_value){}, OPS_VALUE(ints, {g.stride, g.dims}),
                     OPS_VALUE(ints, {g.padding, g.dims}), OPS_VALUE(ints, {g.dilation, g.dims}),
                     ops_flag(g.transposed), OPS_VALUE(ints, {g.extra, g.dims}), ops_int(g.groups)}},
         test_cast(want, dtype));

@@ -75,7 +75,7 @@ TEST(rounded_sums_are_the_same_on_any_threads_and_vector_width)
         ops_call call = {ops_find(round % 2 ? "mm" : "linear"),
                          {ops_input(fractions(dtype, SHAPE(m, k))),
                           ops_input(fractions(dtype, round % 2 ? SHAPE(k, n) : SHAPE(n, k)))}};
-        const ops_tensor *first = NULL;
+        const ops_tensor *first = nullptr;
         for (ops_isa isa = OPS_ISA_BASELINE; isa <= best; isa++) {
             ops_active_isa = isa;
             ops_set_threads(1);
@@ -102,7 +102,7 @@ TEST_EACH(a_term_scaled_by_zero_is_left_out, 2)
     ops_ints shape = SHAPE(_i ? 32 : 2, _i ? 32 : 2);
     ops_value nans = ops_input(test_tensor(OPS_FLOAT32, shape, VALUES(NAN)));
     ops_value ones = ops_input(test_tensor(OPS_FLOAT32, shape, VALUES(1)));
-    ops_value zero = OPS_VALUE(scalar, {OPS_INT64, {0}}), two = OPS_VALUE(scalar, {OPS_INT64, {2}});
+    ops_value zero = OPS_VALUE(scalar, {OPS_INT64, {}}), two = OPS_VALUE(scalar, {OPS_INT64, {2}});
     expect_result((ops_call){ops_find("addmm"), {nans, ones, ones, zero, two}},
                   test_tensor(OPS_FLOAT32, shape, VALUES(2.0 * (double)shape.at[0])));
     expect_result((ops_call){ops_find("addmm"), {ones, nans, ones, two, zero}},

@@ -115,7 +115,7 @@ static tosa_value *slice_starts(lower_node *node, int64_t run)
     tosa_value *vectors = lower_positions(node, "start_indices", true);
     ops_dtype dtype = vectors->tensor.dtype;
     vectors = tosa_reshape(tosa, vectors, TOSA_DIMS(outer, map.count * inner));
-    tosa_value *starts = NULL;
+    tosa_value *starts = nullptr;
     for (int i = 0; i < map.count; i++) {
         int dim = (int)map.at[i];
         int64_t last = operand->shape[dim] - sizes.at[dim];
@@ -127,7 +127,7 @@ static tosa_value *slice_starts(lower_node *node, int64_t run)
         start = scale(tosa, start, size_after(operand, dim) / run);
         starts = starts ? tosa_binary(tosa, TOSA_ADD, starts, start) : start;
     }
-    return starts ? starts : tosa_constant(tosa, dtype, TOSA_DIMS(outer, inner), (tosa_series){0});
+    return starts ? starts : tosa_constant(tosa, dtype, TOSA_DIMS(outer, inner), (tosa_series){});
 }
 
 /* The elements in the operand's trailing dims that every slice takes whole. */

@@ -64,7 +64,7 @@ static tosa_value *read_arg(lower_node *node, const char *name, ops_dtype dtype,
                            .arg = name,
                            .dtype = node->call->args[arg].tensor->dtype,
                            .saturates = saturates};
-    tosa_value *value = node->graph->computed ? node->graph->computed[source.slot] : NULL;
+    tosa_value *value = node->graph->computed ? node->graph->computed[source.slot] : nullptr;
     if (!value) {
         /* A lone number is handed over promoted, since its own dtype may be one that TOSA lacks. */
         if (is_picked && node->call->args[arg].tensor->rank == 0)
@@ -195,10 +195,10 @@ lowering *lower_graph(const ops_plan *plan, const arm_target *target, ops_arena 
     tosa_value **computed = ops_arena_new(arena, tosa_value *, plan->graph->slot_count);
     if (!lowered || !computed) {
         driver_fail(error, DRIVER_FAILED, "%s", arena->error.detail);
-        return NULL;
+        return nullptr;
     }
     *lowered = (lowering){{arena}, plan, target, .computed = computed};
     bool done =
         add_nodes(lowered, error) && list_ports(lowered, error) && carry_constants(lowered, error);
-    return done ? lowered : NULL;
+    return done ? lowered : nullptr;
 }

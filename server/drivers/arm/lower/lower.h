@@ -18,15 +18,15 @@ typedef struct {
     const ops_plan *plan;
     const arm_target *target;
     lower_source *sources; /* in the order of their slots */
-    tosa_value **computed; /* by slot; NULL while one node is being judged alone */
+    tosa_value **computed; /* by slot; nullptr while one node is being judged alone */
 } lowering;
 
 /* Whether the target takes one node. Reads no data. */
 bool lower_check_node(const ops_plan *plan, int node, const arm_target *target,
                       driver_error *error);
 
-/* Lowers a graph whose every node has passed, or gives NULL. The program's inputs are in the order
- * of their slots, and its outputs in that of the results. */
+/* Lowers a graph whose every node has passed, or gives nullptr. The program's inputs are in the
+ * order of their slots, and its outputs in that of the results. */
 lowering *lower_graph(const ops_plan *plan, const arm_target *target, ops_arena *arena,
                       driver_error *error);
 

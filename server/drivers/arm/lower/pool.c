@@ -92,7 +92,7 @@ static tosa_value *pool_natively(tosa_program *tosa, const ops_window *pool, tos
 
 /* ---- By comparisons ---- */
 
-/* The maximum of the window that starts at each place, and (or NULL) where it lies. */
+/* The maximum of the window that starts at each place, and (or nullptr) where it lies. */
 typedef struct {
     tosa_value *values, *indices;
 } maxima;
@@ -117,7 +117,7 @@ static maxima join(tosa_program *tosa, maxima windows, int64_t shift)
     tosa_value *right_wins = tosa_binary(tosa, TOSA_GREATER, right, left);
     tosa_value *left_wins = is_float ? tosa_binary(tosa, TOSA_LOGICAL_XOR, right_wins,
                                                    tosa_binary(tosa, TOSA_EQUAL, right, right))
-                                     : NULL;
+                                     : nullptr;
     maxima joined = {is_float ? tosa_select(tosa, left_wins, left, right)
                               : tosa_binary(tosa, TOSA_MAXIMUM, left, right)};
     if (windows.indices) {
@@ -148,7 +148,7 @@ static tosa_value *places(const lower_node *node, const ops_window *pool, int64_
     if (pool->kernel > 1) /* a SELECT will broadcast it */
         return row;
     return tosa_binary(tosa, TOSA_ADD, row,
-                       tosa_constant(tosa, dtype, TOSA_DIMS(row_count, 1), (tosa_series){0}));
+                       tosa_constant(tosa, dtype, TOSA_DIMS(row_count, 1), (tosa_series){}));
 }
 
 static void pool_by_comparing(lower_node *node, const ops_window *pool, tosa_value *rows)

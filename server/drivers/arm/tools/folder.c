@@ -27,9 +27,8 @@ bool tool_make_folder(tool_folder *folder, driver_error *error)
     return mkdtemp(folder->path.text) || fail(folder, "make", "a temporary folder", errno);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)kind, (void)place;
     return remove(path);
 }
 
@@ -69,7 +68,8 @@ bool tool_read(const tool_folder *folder, const char *name, ops_arena *arena, to
     if (!file)
         return false;
     struct stat status;
-    void *data = fstat(fileno(file), &status) == 0 ? ops_arena_alloc(arena, status.st_size) : NULL;
+    void *data =
+        fstat(fileno(file), &status) == 0 ? ops_arena_alloc(arena, status.st_size) : nullptr;
     if (data)
         *bytes = (tosa_bytes){data, fread(data, 1, status.st_size, file)};
     return tool_close(folder, file) && (data || fail(folder, "read", name, ENOMEM));
@@ -105,7 +105,7 @@ bool tool_run(const tool_folder *folder, const char *const *arguments,
                                          S_IRUSR | S_IWUSR) == 0 &&
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO) == 0;
     pid_t child = 0;
-    int failure = prepared ? posix_spawn(&child, arguments[0], &actions, NULL,
+    int failure = prepared ? posix_spawn(&child, arguments[0], &actions, nullptr,
                                          (char *const *)arguments, (char *const *)environment)
                            : ENOMEM;
     posix_spawn_file_actions_destroy(&actions);

@@ -14,7 +14,7 @@ static char *installed_version(const char *package)
             pattern[i] = '_';
     driver_path record = driver_package_path(pattern);
     if (!record.text[0])
-        return NULL;
+        return nullptr;
     const char *version = strrchr(record.text, '/') + 1 + length + 1;
     return strndup(version, strlen(version) - strlen(".dist-info"));
 }

@@ -9,10 +9,7 @@ typedef struct {
     uint16_t header_size;
 } npy_prefix;
 
-#define NPY_MAGIC                             \
-    {                                         \
-        '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0 \
-    }
+#define NPY_MAGIC {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0}
 
 static const char *const descriptions[OPS_DTYPE_COUNT] = {
     [OPS_BOOL] = "|b1",    [OPS_INT8] = "|i1",     [OPS_INT16] = "<i2",   [OPS_INT32] = "<i4",

@@ -31,9 +31,9 @@ bool reference_run(const tool_folder *folder, const tosa_program *program, tosa_
 {
     driver_path model = driver_package_path("tosa_tools/bin/tosa_reference_model");
     const char *const arguments[] = {model.text, "--test_desc=./test.json", "--tosa_level=EIGHTK",
-                                     NULL};
+                                     nullptr};
     /* When it fails, it would start any gdb on the path to print a backtrace. */
-    const char *const environment[] = {"PATH=/nonexistent", "OMP_NUM_THREADS=1", NULL};
+    const char *const environment[] = {"PATH=/nonexistent", "OMP_NUM_THREADS=1", nullptr};
     return tool_write(folder, "graph.tosa", file) && write_description(folder, program) &&
            tool_run(folder, arguments, environment);
 }

@@ -7,14 +7,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "api/embed.h"
 #include "server/drivers/arm/tools/tools.h"
 
-API_EMBED(adapter_source, "server/drivers/arm/tools/vela_adapter.py")
+static const uint8_t adapter_source[] = {
+#embed "vela_adapter.py" suffix(, 0)
+};
 
 static struct {
     pid_t process;
-    FILE *channel; /* NULL while none is running */
+    FILE *channel; /* nullptr while none is running */
 } adapter;
 
 void vela_describe(driver_backend *backend)
@@ -28,18 +29,15 @@ void vela_describe(driver_backend *backend)
 static int spawn_adapter(int socket)
 {
     driver_path python = driver_tool_path("bin/python");
-    char *source = strndup(adapter_source().data, adapter_source().size);
-    char *const arguments[] = {python.text, "-I", "-c", source, NULL};
+    char *const arguments[] = {python.text, "-I", "-c", (char *)adapter_source, nullptr};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    bool prepared = source &&
-                    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO) == 0 &&
+    bool prepared = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO) == 0 &&
                     posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO) == 0;
     int failure =
-        prepared ? posix_spawn(&adapter.process, python.text, &actions, NULL, arguments, environ)
+        prepared ? posix_spawn(&adapter.process, python.text, &actions, nullptr, arguments, environ)
                  : ENOMEM;
     posix_spawn_file_actions_destroy(&actions);
-    free(source);
     return failure;
 }
 
@@ -62,12 +60,12 @@ static bool start_adapter(driver_error *error)
 static void forget_adapter(void)
 {
     fclose(adapter.channel);
-    adapter.channel = NULL;
+    adapter.channel = nullptr;
 }
 
 static bool ask(const char *request, char *reply, int size, driver_error *error)
 {
-    if (adapter.channel && waitpid(adapter.process, NULL, WNOHANG) != 0)
+    if (adapter.channel && waitpid(adapter.process, nullptr, WNOHANG) != 0)
         forget_adapter();
     if (!adapter.channel && !start_adapter(error))
         return false;
@@ -77,7 +75,7 @@ static bool ask(const char *request, char *reply, int size, driver_error *error)
         return true;
     }
     forget_adapter();
-    waitpid(adapter.process, NULL, 0);
+    waitpid(adapter.process, nullptr, 0);
     return driver_fail(error, DRIVER_FAILED, "Vela's process ended; the server's log may say why");
 }
 

@@ -17,7 +17,7 @@ static driver_path lavapipe(void)
 {
     driver_path manifest = {""};
     glob_t matches;
-    if (glob("/usr/share/vulkan/icd.d/lvp_icd*.json", 0, NULL, &matches) == 0)
+    if (glob("/usr/share/vulkan/icd.d/lvp_icd*.json", 0, nullptr, &matches) == 0)
         snprintf(manifest.text, sizeof manifest.text, "%s", matches.gl_pathv[0]);
     globfree(&matches);
     return manifest;
@@ -36,15 +36,11 @@ bool vgf_convert(const tool_folder *folder, tosa_bytes file, ops_arena *arena, t
 {
     driver_path converter = driver_package_path("model_converter/binaries/bin/model-converter");
     /* Debian 12's lavapipe is older than the extension for replicated composites. */
-    const char *const arguments[] = {converter.text,
-                                     "--input",
-                                     "graph.tosa",
-                                     "--output",
-                                     "graph.vgf",
-                                     "--disable-replicated-composites",
-                                     NULL};
+    const char *const arguments[] = {converter.text, "--input",   "graph.tosa",
+                                     "--output",     "graph.vgf", "--disable-replicated-composites",
+                                     nullptr};
     return tool_write(folder, "graph.tosa", file) &&
-           tool_run(folder, arguments, (const char *const[]){NULL}) &&
+           tool_run(folder, arguments, (const char *const[]){nullptr}) &&
            tool_read(folder, "graph.vgf", arena, vgf);
 }
 
@@ -99,11 +95,11 @@ bool vgf_run(const tool_folder *folder, const tosa_program *program, tosa_bytes 
         device,
         "VK_INSTANCE_LAYERS=VK_LAYER_ML_Graph_Emulation:VK_LAYER_ML_Tensor_Emulation",
         "MESA_SHADER_CACHE_DISABLE=true",
-        NULL,
+        nullptr,
     };
     driver_path runner = driver_package_path("scenario_runner/binaries/bin/scenario-runner");
     const char *const arguments[] = {runner.text, "--scenario",  "scenario.json", "--output",
-                                     ".",         "--log-level", "error",         NULL};
+                                     ".",         "--log-level", "error",         nullptr};
     return tool_write(folder, "graph.vgf", vgf) && write_scenario(folder, program) &&
            tool_run(folder, arguments, environment);
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define OPERANDS(...) ((tosa_value *const[]){__VA_ARGS__, NULL})
+#define OPERANDS(...) ((tosa_value *const[]){__VA_ARGS__, nullptr})
 
 static tosa_value *add(tosa_program *program, tosa_op op, tosa_value *const *operands,
                        ops_dtype dtype, ops_ints dims)
@@ -29,7 +29,7 @@ static tosa_value *add(tosa_program *program, tosa_op op, tosa_value *const *ope
 
 static tosa_value *add_shape(tosa_program *program, ops_ints dims)
 {
-    return add(program, TOSA_CONST_SHAPE, NULL, OPS_INT64, dims);
+    return add(program, TOSA_CONST_SHAPE, nullptr, OPS_INT64, dims);
 }
 
 static tosa_value *add_number(tosa_program *program, ops_dtype dtype, double number)
@@ -45,12 +45,12 @@ static bool has_dims(const tosa_value *value, ops_ints dims)
 
 tosa_value *tosa_source(tosa_program *program, tosa_op op, ops_dtype dtype, ops_ints dims)
 {
-    return add(program, op, NULL, dtype, dims);
+    return add(program, op, nullptr, dtype, dims);
 }
 
 tosa_value *tosa_constant(tosa_program *program, ops_dtype dtype, ops_ints dims, tosa_series series)
 {
-    tosa_value *constant = add(program, TOSA_CONST, NULL, dtype, dims);
+    tosa_value *constant = add(program, TOSA_CONST, nullptr, dtype, dims);
     constant->series = series;
     return constant;
 }
@@ -93,7 +93,7 @@ tosa_value *tosa_slice(tosa_program *program, tosa_value *x, int dim, int64_t st
         return x;
     ops_tensor result = x->tensor;
     result.shape[dim] = size;
-    int64_t starts[OPS_MAX_RANK] = {0};
+    int64_t starts[OPS_MAX_RANK] = {};
     starts[dim] = start;
 
     ops_ints dims = {result.shape, result.rank};
@@ -127,7 +127,7 @@ static tosa_value *add_elementwise(tosa_program *program, tosa_op op, tosa_value
 
 tosa_value *tosa_binary(tosa_program *program, tosa_op op, tosa_value *a, tosa_value *b)
 {
-    tosa_value *shift = op == TOSA_MUL ? add_number(program, OPS_INT8, 0) : NULL;
+    tosa_value *shift = op == TOSA_MUL ? add_number(program, OPS_INT8, 0) : nullptr;
     ops_dtype dtype = op == TOSA_EQUAL || op == TOSA_GREATER ? OPS_BOOL : a->tensor.dtype;
     return add_elementwise(program, op, OPERANDS(a, b, shift), 2, dtype);
 }

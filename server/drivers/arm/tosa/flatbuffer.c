@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "FlatBuffers are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "FlatBuffers are little-endian");
 
 static size_t append(flatbuffer *buffer, const void *data, size_t size)
 {
@@ -29,7 +29,7 @@ static void start_object(flatbuffer *buffer, flatbuffer_link from, uint32_t head
 
 flatbuffer_link flatbuffer_begin(flatbuffer *buffer, const char identifier[4])
 {
-    flatbuffer_link root = {append(buffer, NULL, sizeof(uint32_t))};
+    flatbuffer_link root = {append(buffer, nullptr, sizeof(uint32_t))};
     append(buffer, identifier, 4);
     return root;
 }
@@ -59,5 +59,5 @@ flatbuffer_link flatbuffer_vector(flatbuffer *buffer, flatbuffer_link from, cons
 void flatbuffer_string(flatbuffer *buffer, flatbuffer_link from, const char *text)
 {
     flatbuffer_vector(buffer, from, text, strlen(text), 1);
-    append(buffer, NULL, 1);
+    append(buffer, nullptr, 1);
 }

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* With `bytes` NULL, only `size` advances: write once to measure, then again into zeroed memory. */
+/* With `bytes` nullptr, only `size` advances: write once to measure, then again into zeroed memory.
+ */
 typedef struct {
     uint8_t *bytes;
     size_t size;
@@ -24,18 +25,18 @@ static inline flatbuffer_link flatbuffer_nth(flatbuffer_link first, size_t index
 /* Starts the file, and gives the link to its root table. */
 flatbuffer_link flatbuffer_begin(flatbuffer *buffer, const char identifier[4]);
 
-/* Gives the first field. `fields` holds the scalars; NULL if all are links. */
+/* Gives the first field. `fields` holds the scalars; nullptr if all are links. */
 flatbuffer_link flatbuffer_table(flatbuffer *buffer, flatbuffer_link from, const int32_t *fields,
                                  int count);
 
-/* Gives the first element, which is aligned to 8. With `elements` NULL they are left zero. */
+/* Gives the first element, which is aligned to 8. With `elements` nullptr they are left zero. */
 flatbuffer_link flatbuffer_vector(flatbuffer *buffer, flatbuffer_link from, const void *elements,
                                   size_t count, size_t width);
 
 static inline flatbuffer_link flatbuffer_links(flatbuffer *buffer, flatbuffer_link from,
                                                size_t count)
 {
-    return flatbuffer_vector(buffer, from, NULL, count, sizeof(uint32_t));
+    return flatbuffer_vector(buffer, from, nullptr, count, sizeof(uint32_t));
 }
 
 void flatbuffer_string(flatbuffer *buffer, flatbuffer_link from, const char *text);

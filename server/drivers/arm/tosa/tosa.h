@@ -52,7 +52,7 @@ typedef struct {
 /* An operator and its one result. */
 typedef struct tosa_value {
     tosa_op op;
-    struct tosa_value *operands[TOSA_MAX_OPERANDS + 1]; /* ending in NULL */
+    struct tosa_value *operands[TOSA_MAX_OPERANDS + 1]; /* ending in nullptr */
     ops_tensor tensor; /* for a CONST_SHAPE, its `shape` is the value */
     union {
         tosa_window window; /* MAX_POOL2D */
@@ -131,5 +131,5 @@ typedef struct {
 
 /* The size of the program as a .tosa file. */
 size_t tosa_file_size(const tosa_program *program);
-/* That file, in the program's arena; `at` is NULL if there is no memory for it. */
+/* That file, in the program's arena; `at` is nullptr if there is no memory for it. */
 tosa_bytes tosa_file(const tosa_program *program);

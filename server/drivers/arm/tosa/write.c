@@ -48,14 +48,14 @@ static void write_attribute(flatbuffer *file, flatbuffer_link from, const tosa_v
         write_rescale_attribute(file, from, value->to_unsigned);
         break;
     case TOSA_TRANSPOSE:
-        write_ints(file, flatbuffer_table(file, from, NULL, 1), TOSA_DIMS(1, 0));
+        write_ints(file, flatbuffer_table(file, from, nullptr, 1), TOSA_DIMS(1, 0));
         break;
     case TOSA_MAXIMUM:
     case TOSA_MINIMUM:
         flatbuffer_table(file, from, &(int32_t){PROPAGATE_NAN}, 1);
         break;
     default:
-        flatbuffer_table(file, from, NULL, 0);
+        flatbuffer_table(file, from, nullptr, 0);
     }
 }
 
@@ -145,7 +145,7 @@ static void write_values(flatbuffer *file, flatbuffer_link from, const tosa_prog
 static void write_block(flatbuffer *file, flatbuffer_link from, const tosa_program *program)
 {
     enum { NAME, OPERATORS, TENSORS, INPUTS, OUTPUTS, SHAPES, FIELDS };
-    flatbuffer_link table = flatbuffer_table(file, from, NULL, FIELDS);
+    flatbuffer_link table = flatbuffer_table(file, from, nullptr, FIELDS);
     flatbuffer_string(file, flatbuffer_nth(table, NAME), "main");
     write_values(file, flatbuffer_nth(table, OPERATORS), program, write_operator, TOSA_INPUT,
                  false);
@@ -159,7 +159,7 @@ static void write_block(flatbuffer *file, flatbuffer_link from, const tosa_progr
 static void write_region(flatbuffer *file, flatbuffer_link from, const tosa_program *program)
 {
     enum { NAME, BLOCKS, FIELDS };
-    flatbuffer_link table = flatbuffer_table(file, from, NULL, FIELDS);
+    flatbuffer_link table = flatbuffer_table(file, from, nullptr, FIELDS);
     flatbuffer_string(file, flatbuffer_nth(table, NAME), "main");
     write_block(file, flatbuffer_links(file, flatbuffer_nth(table, BLOCKS), 1), program);
 }
@@ -168,14 +168,14 @@ static void write_graph(flatbuffer *file, const tosa_program *program)
 {
     enum { VERSION, REGIONS, FIELDS };
     static const int32_t version[] = {1, 0, 0, false}; /* major, minor, patch, draft */
-    flatbuffer_link table = flatbuffer_table(file, flatbuffer_begin(file, "TOSA"), NULL, FIELDS);
+    flatbuffer_link table = flatbuffer_table(file, flatbuffer_begin(file, "TOSA"), nullptr, FIELDS);
     flatbuffer_table(file, flatbuffer_nth(table, VERSION), version, OPS_LENGTH(version));
     write_region(file, flatbuffer_links(file, flatbuffer_nth(table, REGIONS), 1), program);
 }
 
 size_t tosa_file_size(const tosa_program *program)
 {
-    flatbuffer file = {0};
+    flatbuffer file = {};
     write_graph(&file, program);
     return file.size;
 }
