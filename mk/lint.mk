@@ -9,7 +9,7 @@ CLANG_TIDY ?= clang-tidy-22
 .PHONY: lint lint-format lint-tidy lint-python format
 
 lint: ## check format, clang-tidy, warnings as errors, ruff and mypy
-	$(NEED) $(TEST_PACKAGES) clang-format-22 clang-tidy-22
+	$(NEED) $(TEST_PACKAGES) clang-format-22 clang-tidy-22 libomp-22-dev
 	@$(MAKE) $(JOBS) --keep-going lint-format lint-python lint-tidy
 
 lint-format:

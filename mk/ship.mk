@@ -31,6 +31,7 @@ install: all $(BUILD)/options.man ## install under PREFIX (/usr/local), within D
 PACKAGE := $(BUILD)/package/root
 PACKAGED_CODE := lib/libopserve.so.0 lib/opserve/*
 
+# The package depends on Debian's libgomp, even if the compiler has one of its own.
 deb: ## make build/opserve_VERSION_ARCHITECTURE.deb, with a systemd unit
 	$(NEED) $(BUILD_PACKAGES) dpkg-dev
 	rm -rf $(BUILD)/package
@@ -40,7 +41,7 @@ deb: ## make build/opserve_VERSION_ARCHITECTURE.deb, with a systemd unit
 	install -d $(PACKAGE)/var/lib/opserve $(PACKAGE)/DEBIAN $(BUILD)/package/debian
 	cp $(addprefix deploy/debian/,postinst prerm triggers) $(PACKAGE)/DEBIAN
 	touch $(BUILD)/package/debian/control # dpkg-shlibdeps will not start without one
-	depends=$$(cd $(BUILD)/package && dpkg-shlibdeps -O $(PACKAGED_CODE:%=root/usr/%)) && \
+	depends=$$(cd $(BUILD)/package && dpkg-shlibdeps -l/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH) -O $(PACKAGED_CODE:%=root/usr/%)) && \
 	$(FILL_IN) -e "s/@ARCHITECTURE@/$$(dpkg --print-architecture)/" \
 	    -e "s/@DEPENDS@/$${depends#*=}/" deploy/debian/control.in >$(PACKAGE)/DEBIAN/control
 	dpkg-deb --root-owner-group -z1 --build $(PACKAGE) $(BUILD)

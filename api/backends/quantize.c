@@ -96,8 +96,8 @@ static bool measure(api_quantizer *quantizer, int index)
     const ops_slot *slot = &quantizer->graph.slots[index];
     api_quantized_slot *set = set_of(quantizer, index);
     int64_t position;
-    if (!slot->tensor.data && ops_element_count(&slot->tensor) > 0) {
-        set->lacks_data = true;
+    if (!slot->tensor.data) {
+        set->lacks_data |= ops_element_count(&slot->tensor) > 0;
         return true;
     }
     if (api_widen_range(&set->range, &slot->tensor, &position))

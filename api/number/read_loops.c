@@ -22,6 +22,7 @@
 OPS_INLINE uint64_t leading_value(const char *at, unsigned count)
 {
     unsigned half_shift = 32 - 4 * count;
+    // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): it does not know the range of ctz
     return api_word_value(api_load_word(at) << half_shift << half_shift);
 }
 

@@ -177,7 +177,7 @@ static void choose_tiles(remap_job *job, ops_remap *remap)
         job->lines = job->rows;
         job->rows = pop_dim(remap);
     }
-    job->tile_columns = ops_min(job->columns.size, elements);
+    job->tile_columns = ops_max(ops_min(job->columns.size, elements), 1);
     job->tile_rows = elements / (job->lines.size * job->tile_columns);
     job->tiles_across = ops_divide_up(job->columns.size, job->tile_columns);
     job->tiles_down = ops_divide_up(job->rows.size, job->tile_rows);

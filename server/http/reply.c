@@ -215,8 +215,10 @@ void server_interrupt_with_reply(server_request *request)
     for (int i = 0; i < reply->piece_count; i++)
         fwrite(reply->pieces[i].data, 1, reply->pieces[i].size, file);
     fflush(file);
-    size_t size = (size_t)ftell(file);
+    long size = ftell(file);
     fclose(file);
+    if (size < 0)
+        return;
 
     server_connection *connection = request->connection;
     if (request->server->tls_cert)

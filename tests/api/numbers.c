@@ -334,6 +334,12 @@ TEST(floats_are_written_as_short_as_reads_back)
     }
 }
 
+static void expect_text(const void *value, ops_dtype dtype, const char *text)
+{
+    auto written = write_number(value, dtype);
+    ck_assert_str_eq(written.text, text);
+}
+
 TEST(floats_are_laid_out_as_people_write_them)
 {
     static const char *const texts[] = {
@@ -348,15 +354,13 @@ TEST(floats_are_laid_out_as_people_write_them)
         "1e-45",
     };
     for (int i = 0; i < OPS_LENGTH(texts); i++) {
-        ck_assert_str_eq(write_number(&(float){strtof(texts[i], nullptr)}, OPS_FLOAT32).text,
-                         texts[i]);
-        ck_assert_str_eq(write_number(&(double){strtod(texts[i], nullptr)}, OPS_FLOAT64).text,
-                         texts[i]);
+        expect_text(&(float){strtof(texts[i], nullptr)}, OPS_FLOAT32, texts[i]);
+        expect_text(&(double){strtod(texts[i], nullptr)}, OPS_FLOAT64, texts[i]);
     }
-    ck_assert_str_eq(write_number(&(float){-NAN}, OPS_FLOAT32).text, "\"NaN\"");
-    ck_assert_str_eq(write_number(&(double){-INFINITY}, OPS_FLOAT64).text, "\"-Infinity\"");
-    ck_assert_str_eq(write_number(&(uint16_t){0x7C00}, OPS_FLOAT16).text, "\"Infinity\"");
-    ck_assert_str_eq(write_number(&(uint16_t){0x3DCD}, OPS_BFLOAT16).text, "0.100097656");
+    expect_text(&(float){-NAN}, OPS_FLOAT32, "\"NaN\"");
+    expect_text(&(double){-INFINITY}, OPS_FLOAT64, "\"-Infinity\"");
+    expect_text(&(uint16_t){0x7C00}, OPS_FLOAT16, "\"Infinity\"");
+    expect_text(&(uint16_t){0x3DCD}, OPS_BFLOAT16, "0.100097656");
 }
 
 TEST(the_float32_that_a_double_would_misread_gets_another_digit)

@@ -31,7 +31,8 @@ int test_connect(const server *running)
     long port = strtol(strrchr(running->url, ':') + 1, nullptr, 10);
     struct sockaddr_in address = {AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
-    EXPECT(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "cannot connect");
+    EXPECT(fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0,
+           "cannot connect");
     return fd;
 }
 

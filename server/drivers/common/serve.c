@@ -13,7 +13,7 @@ static FILE *take_over(int descriptor, int replacement, const char *mode)
 {
     int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     FILE *stream = moved < 0 ? nullptr : fdopen(moved, mode);
-    if (!stream || dup2(replacement, descriptor) < 0)
+    if (!stream || replacement < 0 || dup2(replacement, descriptor) < 0)
         err(EXIT_FAILURE, "cannot take over descriptor %d", descriptor);
     return stream;
 }
