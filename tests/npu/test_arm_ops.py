@@ -37,7 +37,7 @@ def test_random_calls(arm, backend, maker):
 
 
 def test_random_pooling_on_the_u55(arm):
-    calls = random_calls(max_pool1d, INTEGERS, 60, seed=55)
+    calls = random_calls(max_pool1d, INTEGERS, 110, seed=55)
     taken = [call for call in calls if arm.plan(*call)["backends"]["ethos-u55"]["supported"]]
     assert len(taken) > 30
     for call in taken:

@@ -51,8 +51,9 @@ def test_estimates_hold_together(arm, backend, hertz):
     [("ethos-u55", [32, 64, 128, 256]), ("ethos-u85", [128, 256, 512, 1024, 2048])],
 )
 def test_the_mac_count_reaches_vela(arm, backend, macs):
-    cycles = [estimate(arm, f"{backend}-{count}")["cycles"] for count in macs]
-    assert len(set(cycles)) == len(macs)
+    programs = [arm.compile(*POOL, backend=f"{backend}-{count}") for count in macs]
+    assert len({program["artifact"] for program in programs}) == len(macs)
+    assert programs[-1]["estimate"]["cycles"] < programs[0]["estimate"]["cycles"]
 
 
 def test_every_memory_mode_compiles(arm):

@@ -73,6 +73,9 @@ static bool check_u55(const tosa_value *value, driver_error *error)
     case TOSA_SELECT:
         return driver_fail(error, DRIVER_CANNOT,
                            "Ethos-U55 has no SELECT operator, nor comparisons or bool tensors");
+    case TOSA_MAXIMUM:
+        return value->tensor.dtype != OPS_INT32 ||
+               driver_fail(error, DRIVER_CANNOT, "Ethos-U55 has no MAXIMUM of 32-bit integers");
     case TOSA_MAX_POOL2D:
         /* Without padding, Vela makes each window of a longer stride an operation of its own. */
         if (window->stride > U55_MAX_STRIDE && (window->before || window->after))
