@@ -34,9 +34,8 @@ $(VENV)/.installed: $(wildcard tests/python/requirements*.txt)
 	$(VENV)/bin/pip install -q $(addprefix -r ,$^)
 	@touch $@
 
-# PyPI's torch is several gigabytes; conda-forge has a build for the CPU alone.
+# JAX needs a newer Python than Debian 12's. With PyPI's torch this takes 6 GB.
 $(PEERS)/.installed: $(wildcard tests/peers/requirements*.txt)
-	test -d $(PEERS) || micromamba create -q -y -p $(abspath $(PEERS)) -c conda-forge \
-	    python=3.12 pip pytorch-cpu=2.13 torchvision
+	test -d $(PEERS) || micromamba create -q -y -p $(abspath $(PEERS)) -c conda-forge python=3.12 pip
 	$(PEERS)/bin/pip install -q $(addprefix -r ,$^)
 	@touch $@

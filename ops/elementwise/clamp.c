@@ -24,32 +24,48 @@ static bool take_constant_bound(const ops_value *bound, ops_scalar *constant)
 {
     if (!bound->given)
         return true;
-    if (!bound->tensor->is_scalar)
+    if (!bound->tensor->is_scalar || bound->tensor->dtype == OPS_UINT64)
         return false;
     constant->dtype = bound->tensor->dtype == OPS_FLOAT64 ? OPS_FLOAT64 : OPS_INT64;
     ops_cast(&constant->integer, constant->dtype, bound->tensor->data, bound->tensor->dtype, 1);
     return !isnan(ops_scalar_real(*constant));
 }
 
+void ops_narrow_idle_bounds(ops_scalar bounds[static 2], ops_dtype dtype)
+{
+    if (!ops_dtype_in(dtype, OPS_INTEGERS))
+        return;
+    int64_t lowest = ops_dtype_min(dtype);
+    uint64_t highest = ops_dtype_max(dtype);
+    if (ops_scalar_real(bounds[0]) < (double)lowest)
+        bounds[0] = (ops_scalar){OPS_INT64, .integer = lowest};
+    if (ops_scalar_real(bounds[1]) > (double)highest && highest <= INT64_MAX)
+        bounds[1] = (ops_scalar){OPS_INT64, .integer = (int64_t)highest};
+}
+
 static bool specialize_clamp(ops_call *call, ops_formula *formula)
 {
     ops_dtype dtype = formula->dtype;
-    for (int arg = MIN; arg <= MAX; arg++)
-        if (call->args[arg].given && call->args[arg].tensor->is_scalar &&
-            !ops_check_fits(call->args[arg].tensor, dtype, ops_arg_name(call, arg), &call->error))
-            return false;
-
-    ops_scalar lowest = ops_real_scalar(-INFINITY), highest = ops_real_scalar(INFINITY);
+    ops_scalar *bounds = formula->constants;
+    bounds[0] = ops_real_scalar(-INFINITY), bounds[1] = ops_real_scalar(INFINITY);
     if (!ops_dtype_in(dtype, OPS_FLOATS)) {
-        lowest = (ops_scalar){OPS_INT64, .integer = ops_dtype_min(dtype)};
-        highest = (ops_scalar){OPS_INT64, .integer = (int64_t)ops_dtype_max(dtype)};
+        bounds[0] = (ops_scalar){OPS_INT64, .integer = ops_dtype_min(dtype)};
+        bounds[1] = (ops_scalar){OPS_INT64, .integer = (int64_t)ops_dtype_max(dtype)};
     }
-    if (take_constant_bound(&call->args[MIN], &lowest) &&
-        take_constant_bound(&call->args[MAX], &highest)) {
+    bool are_constant = take_constant_bound(&call->args[MIN], &bounds[0]) &&
+                        take_constant_bound(&call->args[MAX], &bounds[1]);
+    if (are_constant) {
         formula->loop = OPS_LOOP_hardtanh;
         formula->input_count = 1;
-        formula->constants[0] = lowest;
-        formula->constants[1] = highest;
+        ops_narrow_idle_bounds(bounds, dtype);
+    }
+    for (int arg = MIN; arg <= MAX; arg++) {
+        if (!call->args[arg].given || !call->args[arg].tensor->is_scalar)
+            continue;
+        ops_tensor bound =
+            are_constant ? ops_scalar_tensor(&bounds[arg - MIN]) : *call->args[arg].tensor;
+        if (!ops_check_fits(&bound, dtype, ops_arg_name(call, arg), &call->error))
+            return false;
     }
     return true;
 }

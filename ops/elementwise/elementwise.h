@@ -87,3 +87,7 @@ bool ops_make_formula(ops_call *call, ops_formula *formula);
 
 /* Fills the call's output. */
 bool ops_apply_formula(ops_call *call, const ops_formula *formula);
+
+/* A lower bound below an integer dtype's range, or an upper one above it, limits nothing: moves it
+ * to the end of that range. */
+void ops_narrow_idle_bounds(ops_scalar bounds[static 2], ops_dtype dtype);

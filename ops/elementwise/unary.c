@@ -49,6 +49,7 @@ static bool adjust_hardtanh(ops_call *call, ops_formula *formula)
     for (int i = 0; i < 2; i++)
         if (bounds[i].dtype == OPS_FLOAT64 && !ops_dtype_in(formula->dtype, OPS_FLOATS))
             bounds[i].real = trunc(bounds[i].real);
+    ops_narrow_idle_bounds(bounds, formula->dtype);
     return true;
 }
 

@@ -46,6 +46,10 @@ static bool infer(ops_call *call)
                         "num_groups is %" PRId64 ", but must be positive and divide the %" PRId64
                         " channels of input",
                         groups, input->shape[1]);
+    if (ops_shape_product(input, 1, input->rank) == 0)
+        return ops_fail(call, OPS_INVALID_SHAPE, INPUT,
+                        "input has shape %s, but only its batch may be empty",
+                        ops_shape_text(input).text);
     if (stays_channels_last(call))
         return ops_add_like_input(call, input->dtype, ops_arithmetic_dtype(input->dtype), true,
                                   0.4) &&

@@ -16,7 +16,8 @@ static double real(const ops_call *call, int arg)
     return ops_scalar_real(call->args[arg].scalar);
 }
 
-/* An integer dtype counts with its params truncated, as in PyTorch. */
+/* An integer dtype's values come from truncated params, though its length does not, as in PyTorch.
+ */
 static int64_t whole(const ops_call *call, int arg)
 {
     return is_whole(call, arg) ? call->args[arg].scalar.integer : (int64_t)real(call, arg);
@@ -30,9 +31,8 @@ static bool check_params(ops_call *call, bool truncates)
             return ops_fail(call, OPS_VALUE_OUT_OF_RANGE, arg, "%s is %g, but must %s",
                             ops_arg_name(call, arg), value, truncates ? "fit int64" : "be finite");
     }
-    if (truncates ? whole(call, STEP) == 0 : real(call, STEP) == 0)
-        return ops_fail(call, OPS_INVALID_ARGUMENT, STEP, "step is %g, but must not be 0%s",
-                        real(call, STEP), truncates ? " as an integer" : "");
+    if (real(call, STEP) == 0)
+        return ops_fail(call, OPS_INVALID_ARGUMENT, STEP, "step must not be 0");
     return true;
 }
 
@@ -65,10 +65,8 @@ static bool infer(ops_call *call)
         return ops_fail(call, OPS_INVALID_DTYPE, DTYPE, "dtype is bool, but must be a number's");
     if (!check_params(call, !ops_dtype_in(dtype, OPS_FLOATS)))
         return false;
-    int64_t count =
-        all_whole ? 0 : real_count(real(call, START), real(call, END), real(call, STEP));
-    if (all_whole || (dtype == OPS_INT64 && count >= 0))
-        count = whole_count(whole(call, START), whole(call, END), whole(call, STEP));
+    int64_t count = all_whole ? whole_count(whole(call, START), whole(call, END), whole(call, STEP))
+                              : real_count(real(call, START), real(call, END), real(call, STEP));
     if (count < 0)
         return ops_fail(call, OPS_INVALID_ARGUMENT, STEP,
                         "step is %g, which leads from start, %.17g, away from end, %.17g",

@@ -200,6 +200,18 @@ TEST(bools_stay_zero_or_one)
                   row(OPS_BOOL, VALUES(0, 0, 0)));
 }
 
+TEST(a_bound_past_the_dtype_limits_nothing)
+{
+    ops_tensor *input = row(OPS_UINT8, VALUES(0, 5, 255));
+    ops_value low = ops_input(test_scalar(OPS_INT64, -1)),
+              high = ops_input(test_scalar(OPS_INT64, 300));
+    expect_result((ops_call){ops_find("clamp"), {ops_input(input), low, high}}, input);
+    expect_result((ops_call){ops_find("hardtanh"), {ops_input(input)}},
+                  row(OPS_UINT8, VALUES(0, 1, 1)));
+    expect_refusal((ops_call){ops_find("clamp"), {ops_input(input), low, low}},
+                   OPS_VALUE_OUT_OF_RANGE, "max is -1");
+}
+
 TEST(clamp_takes_either_bound_as_a_scalar_or_a_tensor)
 {
     ops_call call = {ops_find("clamp"), {ops_input(row(OPS_FLOAT32, VALUES(-2, -0.0, 3, NAN)))}};

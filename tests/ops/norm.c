@@ -180,6 +180,9 @@ TEST(batch_norm_uses_the_running_statistics)
                    "must have [2]");
     expect_refusal((ops_call){ops_find("group_norm"), {input, ops_int(0)}}, OPS_INVALID_ARGUMENT,
                    "num_groups is 0");
+    ops_value no_pixels = ops_input(test_random_tensor(OPS_FLOAT32, SHAPE(1, 2, 0)));
+    expect_refusal((ops_call){ops_find("group_norm"), {no_pixels, ops_int(1)}}, OPS_INVALID_SHAPE,
+                   "only its batch may be empty");
     expect_refusal((ops_call){ops_find("layer_norm"), {input, ops_int_list(3)}}, OPS_INVALID_SHAPE,
                    "normalized_shape is [3]");
 }

@@ -122,6 +122,8 @@ TEST(counts_exactly_over_the_whole_range)
     expect_result(CALL("arange", WHOLE(INT64_MIN), WHOLE(INT64_MAX), WHOLE(INT64_MAX)), want);
     expect_refusal(CALL("arange", WHOLE(INT64_MIN), WHOLE(INT64_MAX)), OPS_TOO_LARGE, "2^56");
     expect_refusal(CALL("arange", REAL(0), REAL(NAN)), OPS_VALUE_OUT_OF_RANGE, "end is nan");
+    expect_result(CALL("arange", REAL(1.9), REAL(6.1), REAL(1.9), OPS_VALUE(dtype, OPS_INT64)),
+                  integers(SHAPE(3), VALUES(1, 2, 3)));
 
     want = test_tensor(OPS_FLOAT32, SHAPE(100001), VALUES(0));
     for (int i = 0; i < want->shape[0]; i++)

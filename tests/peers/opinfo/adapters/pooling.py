@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional
 
 from ..cases import THOROUGH
-from ..check import DTYPES, FLOATS, Check
+from ..check import DTYPES, FLOATS, Check, Difference
 from ..drawn import drawn
 
 
@@ -81,7 +81,14 @@ def resize_check(modes, exact, dtypes=FLOATS[2:]):
 
 CHECKS = [
     *pooling_checks(),
-    Check("interpolate"),
+    Check(
+        "interpolate",
+        differences=[
+            Difference(
+                "OpenCV's area mode is not offered", lambda case: case.we_refuse('"inter-area"')
+            )
+        ],
+    ),
     resize_check(["nearest", "nearest-exact"], exact=True),
     resize_check(["area", "linear", "bilinear", "trilinear", "bicubic"], exact=False),
     resize_check(["bilinear", "bicubic"], exact=True, dtypes=[torch.uint8]),
