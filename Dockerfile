@@ -7,13 +7,19 @@ COPY Makefile ./
 COPY mk mk
 RUN apt-get update && apt-get install -y --no-install-recommends make
 
+# Debian 12's libraries keep the image small. Its GCC is too old, so that comes from conda-forge.
 FROM base AS build
-RUN make build-packages
+RUN make build-packages && mk/need ca-certificates
+COPY --from=docker.io/mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
+RUN micromamba create -q -y -p /opt/gcc -c conda-forge gcc=16
 COPY ops ops
 COPY api api
 COPY server server
 COPY deploy deploy
-RUN make -j"$(nproc)" CFLAGS=-O2 LDFLAGS=-s install \
+# The compiler then goes, or its copies of libgomp and zlib would be collected instead of Debian's.
+RUN make -j"$(nproc)" CC="/opt/gcc/bin/gcc --sysroot=/" \
+        CFLAGS="-O2 -fno-asynchronous-unwind-tables" LDFLAGS=-s install \
+    && rm -r /opt/gcc \
     && deploy/collect /slim /usr/local/bin/opserve /usr/local/lib/opserve/opserve \
     && mkdir /slim/models \
     && deploy/collect /matrix /usr/local/lib/opserve/libopserve-onednn.so \

@@ -22,8 +22,11 @@ test-sanitized: ## run the Check suites under AddressSanitizer and UBSan
 test-wide: ## run the kernel tests with AVX-512's vector width on a CPU that has only AVX2
 	@$(MAKE) $(JOBS) BUILD=$(BUILD)/wide ISA_FLAGS_avx2="-DOPS_VECTOR_BYTES=64 -march=x86-64-v3 -Wno-psabi" test-c-ops
 
+# Debian 12's GCC for aarch64 is too old, so Clang builds these.
 test-aarch64: ## run the kernel tests built for aarch64, on the qemu-user emulator
 	test "$$(dpkg --print-foreign-architectures | grep -x arm64)" || dpkg --add-architecture arm64
-	$(NEED) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user check:arm64 libdnnl2:arm64
-	@$(MAKE) $(JOBS) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar \
+	$(NEED) clang-22 libomp-22-dev binutils-aarch64-linux-gnu libgcc-12-dev-arm64-cross \
+	    libc6-dev-arm64-cross qemu-user check:arm64 libdnnl2:arm64
+	@$(MAKE) $(JOBS) BUILD=$(BUILD)/aarch64 CC="clang-22 --target=aarch64-linux-gnu" \
+	    AR=aarch64-linux-gnu-ar OPENMP= \
 	    CHECK_LIBS="-lcheck_pic -lsubunit" ONEDNN_LIBS=-l:libdnnl.so.2 EMULATOR=qemu-aarch64 test-c-ops
