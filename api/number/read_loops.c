@@ -132,8 +132,11 @@ OPS_INLINE const char *read_significand(const char *at, bool exactly, float_digi
     __m256i moved = _mm256_add_epi8(text, _mm256_set1_epi8(0x80 - '0'));
     uint64_t others = ~(uint64_t)(uint32_t)_mm256_movemask_epi8(
         _mm256_cmpgt_epi8(_mm256_set1_epi8(-0x80 + 10), moved));
-    size_t negative = *at == '-';
-    others &= ~negative;
+    /* A comparison would set one byte of a register, and so wait for the number before. */
+    size_t negative = others & 1;
+    if (UNLIKELY((*at ^ '-') & -negative))
+        return nullptr;
+    others &= ~1ULL;
     size_t point = _tzcnt_u64(others);
     size_t length = _tzcnt_u64(others & (others - 1));
     size_t whole = point - negative;

@@ -27,10 +27,10 @@ OPS_INLINE int16_t half_beats(int16_t later, int16_t earlier, int16_t infinity)
 
 /* The winner, in the form that compiles to a maximum instruction where there is one. */
 #define WHOLE_WINNER(later, earlier) ((later) > (earlier) ? (later) : (earlier))
-#define REAL_WINNER(later, earlier)                  \
-    ({                                               \
-        auto greater = WHOLE_WINNER(later, earlier); \
-        __builtin_isnan(later) ? (later) : greater;  \
+#define REAL_WINNER(later, earlier)                                \
+    ({                                                             \
+        auto rival = __builtin_isnan(later) ? (later) : (earlier); \
+        WHOLE_WINNER(later, rival);                                \
     })
 #define HALF_WINNER(later, earlier, mask) ((int16_t)((earlier) ^ (((later) ^ (earlier)) & (mask))))
 #define FLOAT16_WINNER(later, earlier) HALF_WINNER(later, earlier, FLOAT16_BEATS(later, earlier))
@@ -160,8 +160,8 @@ EACH_DTYPE(DEFINE_SCAN)
 #if defined(__AVX2__) && OPS_VECTOR_BYTES == 32
 OPS_INLINE __m256 winners(__m256 earlier, __m256 later)
 {
-    return _mm256_blendv_ps(_mm256_max_ps(later, earlier), later,
-                            _mm256_cmp_ps(later, later, _CMP_UNORD_Q));
+    return _mm256_max_ps(
+        later, _mm256_blendv_ps(earlier, later, _mm256_cmp_ps(later, later, _CMP_UNORD_Q)));
 }
 
 /* The commonest pooling. The compiler crosses lanes four times for each vector; this does once. */
