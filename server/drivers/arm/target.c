@@ -70,6 +70,7 @@ static bool check_u55(const tosa_value *value, driver_error *error)
     switch (value->op) {
     case TOSA_GATHER:
         return driver_fail(error, DRIVER_CANNOT, "Ethos-U55 has no GATHER operator");
+    case TOSA_GREATER:
     case TOSA_SELECT:
         return driver_fail(error, DRIVER_CANNOT,
                            "Ethos-U55 has no SELECT operator, nor comparisons or bool tensors");
