@@ -5,6 +5,9 @@ ONEDNN_LIBS ?= -ldnnl
 
 .PHONY: signatures test-models
 
+# Patient with a slow mirror. huggingface_hub 2 cannot connect at all with a wait past 24 days.
+export HF_HUB_ETAG_TIMEOUT := 600
+
 $(ONEDNN_MODULE): $(call objects,$(call sources,ops/onednn))
 	$(LINK) -shared $^ $(ONEDNN_LIBS) -o $@
 
