@@ -17,10 +17,12 @@ COPY api api
 COPY server server
 COPY deploy deploy
 # The compiler then goes, or its copies of libgomp and zlib would be collected instead of Debian's.
+# glibc loads libgcc_s only when a thread exits, so ldd does not list it.
 RUN make -j"$(nproc)" CC="/opt/gcc/bin/gcc --sysroot=/" \
         CFLAGS="-O2 -fno-asynchronous-unwind-tables" LDFLAGS=-s install \
     && rm -r /opt/gcc \
     && deploy/collect /slim /usr/local/bin/opserve /usr/local/lib/opserve/opserve \
+        /lib/*/libgcc_s.so.1 \
     && mkdir /slim/models \
     && deploy/collect /matrix /usr/local/lib/opserve/libopserve-onednn.so \
     && cd /slim && find . -type f -exec rm -f /matrix/{} \;

@@ -1,6 +1,7 @@
 """What each image promises. tests/deploy/images runs this against its container."""
 
 import os
+import time
 
 import pytest
 
@@ -24,6 +25,14 @@ def test_only_slim_lacks_the_convolution_library(server):
         assert (reply.status, reply.code) == (501, "unavailable")
     else:
         assert reply.json()["outputs"]["output"]["data"] == [100.0] * 20_000
+
+
+def test_it_outlives_a_worker_that_ran_in_parallel(server):
+    """The worker ends after 10 idle seconds, and OpenMP's threads with it."""
+    ones = [[1.0] * 500] * 500
+    assert server.post("/ops/mm", {"inputs": {"input": ones, "mat2": ones}}).status == 200
+    time.sleep(12)
+    assert server.get("/healthz").status == 200
 
 
 def test_the_models_folder_is_served(server):
