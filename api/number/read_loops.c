@@ -2,13 +2,14 @@
  * to leave it to decimal.c. */
 #include "api/number/lists.h"
 
+#include <stdckdint.h>
+
 #include "api/number/powers.h"
 #include "api/number/words.h"
 #include "ops/core/dtype.h"
 #include "ops/core/half.h"
 #include "ops/core/map.h"
 #include "ops/core/tensor.h"
-#include <stdckdint.h>
 
 #ifdef __AVX2__
 #include "api/number/runs.h"

@@ -16,8 +16,7 @@ static double real(const ops_call *call, int arg)
     return ops_scalar_real(call->args[arg].scalar);
 }
 
-/* An integer dtype's values come from truncated params, though its length does not, as in PyTorch.
- */
+/* As in PyTorch, an integer dtype's values come from truncated params, but not its length. */
 static int64_t whole(const ops_call *call, int arg)
 {
     return is_whole(call, arg) ? call->args[arg].scalar.integer : (int64_t)real(call, arg);

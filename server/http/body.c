@@ -10,7 +10,7 @@
 constexpr size_t TINY_BODY = 4 * KIB;
 constexpr int64_t STALL = 100 * MILLISECOND;
 /* After a second, an upload slower than this many bytes a second counts as idle. */
-#define DRIBBLE_RATE KIB
+constexpr size_t DRIBBLE_RATE = KIB;
 
 static bool is_tiny(const server_request *request)
 {

@@ -24,7 +24,7 @@ constexpr int64_t LATE = 20 * MILLISECOND;
 constexpr int64_t OVERRUN = 50 * MILLISECOND;
 constexpr int64_t YIELD_CHECK_INTERVAL = 50 * MILLISECOND;
 /* How long a request may queue once its client has closed the connection. */
-#define FORSAKEN_WAIT SECOND
+constexpr int64_t FORSAKEN_WAIT = SECOND;
 
 /* Ops are v2 models too, and need not wait. */
 static bool waits_for_models(const server_request *request)

@@ -11,10 +11,10 @@
 
 constexpr int64_t USUAL_START = 3 * SECOND;
 constexpr int64_t START_LIMIT = 60 * SECOND;
-#define STOP_LIMIT SECOND
+constexpr int64_t STOP_LIMIT = SECOND;
 constexpr int64_t FIRST_PAUSE = 100 * MILLISECOND;
 constexpr int64_t LONGEST_PAUSE = 10 * SECOND;
-#define PAUSE_WORTH_WAITING SECOND /* a request sits out a pause that is this short */
+constexpr int64_t PAUSE_WORTH_WAITING = SECOND; /* a request sits out a pause that is this short */
 
 /* With the lock held. False once the deadline, unless that is 0, has passed. */
 static bool await_change(server_keeper *keeper, int64_t deadline)
